@@ -1,0 +1,128 @@
+"""Replace secrets with markers, in text and through JSON values."""
+
+import hmac
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Any
+
+from tiergate_classifiers.secrets.escapes import unescape
+from tiergate_classifiers.secrets.names import is_placeholder, kind_named
+from tiergate_classifiers.secrets.rules import Find
+from tiergate_classifiers.secrets.scanner import DIGEST_LENGTH, HIGH_CONFIDENCE, MARKER, Scanner, encode
+
+_LONGEST_CACHED_KEY = 64
+
+
+class Redactor:
+    """Finds secrets and replaces each with `[secret:KIND:DIGEST]`.
+
+    The digest is an HMAC under `key`: equal secrets can be matched up, but not guessed from a record.
+    `known` holds literal secrets that match no pattern; those under six characters are ignored.
+    """
+
+    def __init__(self, key: bytes, known: Iterable[str] = ()) -> None:
+        self._key = key
+        self._scan = Scanner(known).scan
+        # The same few object keys come back in every record.
+        self._read_short_key = lru_cache(maxsize=4096)(self._read_key)
+
+    def text(self, s: str) -> str:
+        """Return `s` with its secrets replaced. Redacted text comes back unchanged."""
+        data = encode(s)
+        finds = self._scan(data)
+        return self._replace(data, finds) if finds else s
+
+    def value(self, v: Any) -> Any:
+        """Return a redacted copy of a JSON value. Whatever lies under a key that names a secret is one."""
+        return self._redact(v, None)
+
+    def kinds(self, v: Any) -> list[str]:
+        """Return the sorted kinds of the high-confidence secrets in a JSON value, markers included."""
+        # A NUL ends every secret, so the strings can be searched in one pass.
+        finds = self._scan(encode("\0".join(_strings(v))))
+        return sorted({find.kind for find in finds} & HIGH_CONFIDENCE)
+
+    def _redact(self, v: Any, named: str | None) -> Any:
+        if isinstance(v, str):
+            return self._whole(v, named) if named else self.text(v)
+        if isinstance(v, dict):
+            return self._object(v, named)
+        if isinstance(v, list | tuple):
+            return self._array(v, named)
+        if v is None or isinstance(v, bool):
+            return v
+        written = str(v)
+        redacted = self._redact(written, named)
+        return v if redacted == written else redacted
+
+    def _object(self, entries: dict[Any, Any], named: str | None) -> dict[Any, Any]:
+        # Headers and environment variables often come as {"name": ..., "value": ...}.
+        label = entries.get("name") if "value" in entries else None
+        redacted: dict[Any, Any] = {}
+        for key, item in entries.items():
+            new_key, kind = key, None
+            if isinstance(key, str):
+                new_key, kind = self._read_short_key(key) if len(key) <= _LONGEST_CACHED_KEY else self._read_key(key)
+                if new_key != key:
+                    # Two spellings of one secret share a marker, and neither entry may be lost.
+                    marked, copy = new_key, len(redacted)
+                    while new_key in entries or new_key in redacted:
+                        copy += 1
+                        new_key = f"{marked} ({copy})"
+                elif key == "value" and isinstance(label, str):
+                    kind = kind_named(label)
+            redacted[new_key] = self._redact(item, kind or named)
+        return redacted
+
+    def _array(self, items: Iterable[Any], named: str | None) -> list[Any]:
+        redacted = []
+        option = None
+        for item in items:
+            # In an argument list, the word after "--password" is one.
+            is_word = isinstance(item, str) and item[:1] != "-" and " " not in item
+            redacted.append(self._redact(item, option if option and is_word else named))
+            is_option = isinstance(item, str) and item[:2] == "--" and item[2:5] != "no-" and "=" not in item
+            option = kind_named(item) if is_option else None
+        return redacted
+
+    def _read_key(self, key: str) -> tuple[str, str | None]:
+        redacted = self.text(key)
+        return redacted, kind_named(redacted)
+
+    def _whole(self, s: str, kind: str) -> str:
+        """Hide all of `s`. Recognised tokens keep their own markers, so that `kinds` still sees them."""
+        data = encode(s)
+        kept = [f for f in self._scan(data) if f.kind in HIGH_CONFIDENCE or MARKER.fullmatch(data, f.start, f.end)]
+        if not kept and is_placeholder(s):
+            return s
+        starts, ends = [0, *(find.end for find in kept)], [*(find.start for find in kept), len(data)]
+        gaps = [Find(start, end, kind) for start, end in zip(starts, ends, strict=True) if data[start:end].strip()]
+        return self._replace(data, sorted(kept + gaps))
+
+    def _replace(self, data: bytes, finds: list[Find]) -> str:
+        parts: list[bytes] = []
+        position = 0
+        for start, end, kind in finds:
+            parts += data[position:start], self._marker(data[start:end], kind)
+            position = end
+        parts.append(data[position:])
+        return b"".join(parts).decode("utf-8", "surrogatepass")
+
+    def _marker(self, secret: bytes, kind: str) -> bytes:
+        if MARKER.fullmatch(secret):
+            return secret
+        digest = hmac.digest(self._key, unescape(secret), "sha256").hex()[:DIGEST_LENGTH]
+        return f"[secret:{kind}:{digest}]".encode()
+
+
+def _strings(value: Any) -> Iterator[str]:
+    pending = [value]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, dict):
+            pending += item
+            pending += item.values()
+        elif isinstance(item, list | tuple):
+            pending += item
+        else:
+            yield str(item)
