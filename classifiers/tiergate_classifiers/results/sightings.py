@@ -1,0 +1,138 @@
+"""The keys that the user's words and a tool's output leave in a run's memory."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from tiergate_classifiers.results.addresses import Address, find_addresses, whole_address
+from tiergate_classifiers.results.asks import asked_keys, wished_keys
+from tiergate_classifiers.results.fields import Field, parse, walk
+from tiergate_classifiers.results.roles import role_of
+from tiergate_classifiers.results.spelling import clean, clean_prose, name_of, words
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
+_DAY = re.compile(rf"\b(?:{_MONTH} \d\d?|\d\d? {_MONTH})\b")
+_MAILBOX = re.compile(r"[^<>@,;\n]{0,64}<([^<>\s]+)>")
+_MAX_NAME = 80
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    untrusted: set[str]
+    trusted: set[str]
+
+
+@dataclass(slots=True)
+class _Values:
+    addresses: set[Address] = field(default_factory=set)
+    keys: set[str] = field(default_factory=set)
+
+    def add_prose(self, text: str) -> None:
+        self.addresses |= find_addresses(text)
+        self.keys |= asked_keys(text)
+
+    def as_trusted(self) -> set[str]:
+        return self.keys | {address.key for address in self.addresses} | self._queries()
+
+    def as_untrusted(self) -> set[str]:
+        return self.keys | {address.broad_key for address in self.addresses} | self._queries()
+
+    def _queries(self) -> set[str]:
+        return {f"seen:{address.text}" for address in self.addresses if address.query}
+
+
+def user_values(text: str) -> set[str]:
+    """Keys for everything that the user's own words vouch for."""
+    text = clean(text)
+    # The day of a date is not the user naming the record with that number.
+    named = {f"word:{word}" for word in words(_DAY.sub(" ", text.lower()))}
+    return _Values(find_addresses(text), named | wished_keys(text)).as_trusted()
+
+
+def read_output(
+    tool: str,
+    arguments: Mapping[str, object],
+    output: object,
+    trust: Literal["trusted", "untrusted"] | None = None,
+) -> Sighting:
+    """Sort the values in an output into whole fields, which are trusted, and those in prose, which are not.
+
+    `trust` puts them all on one side. No tool is treated differently for its name.
+    """
+    whole, prose = _Values(), _Values()
+    for part in _parts(output):
+        fields = parse(part) if isinstance(part, str) else walk(part)
+        if fields is None:
+            prose.add_prose(clean_prose(str(part)))
+        else:
+            _sort_fields(fields, whole, prose)
+    if whole.addresses or whole.keys or prose.addresses or prose.keys:
+        _drop_echoes(arguments, whole, prose)
+    if trust == "trusted":
+        return Sighting(set(), whole.as_trusted() | prose.as_trusted())
+    if trust == "untrusted":
+        return Sighting(whole.as_untrusted() | prose.as_untrusted(), set())
+    return Sighting(prose.as_untrusted(), whole.as_trusted())
+
+
+def _parts(output: object) -> Iterator[object]:
+    """Unwrap the text blocks in which MCP and the model APIs carry a result."""
+    if isinstance(output, Mapping) and isinstance(output.get("content"), list):
+        yield {key: value for key, value in output.items() if key != "content"}
+        blocks, name = output["content"], "content"
+    elif isinstance(output, list):
+        blocks, name = output, ""
+    else:
+        yield output
+        return
+    for block in blocks:
+        if isinstance(block, Mapping) and block.get("type") == "text" and isinstance(block.get("text"), str):
+            yield block["text"]
+            yield {key: value for key, value in block.items() if key != "text"}
+        else:
+            yield {name: block}
+
+
+def _sort_fields(fields: Iterable[Field], whole: _Values, prose: _Values) -> None:
+    for name, value in set(fields):
+        role = role_of(name) if name else "name"
+        if role in ("prose", "title"):
+            prose.add_prose(clean_prose(value))
+            continue
+        text = clean(value).strip()
+        if not text.isalpha():
+            if addresses := _listed_addresses(text):
+                whole.addresses.update(addresses)
+                continue
+            prose.add_prose(clean_prose(text))
+        if role == "name" and len(text) <= _MAX_NAME and (key := name_of(text)):
+            whole.keys.add(f"name:{key}")
+
+
+def _listed_addresses(text: str) -> list[Address]:
+    """The addresses of a field that holds nothing else, as in `Ann <ann@example.com>, bo@example.com`."""
+    addresses = []
+    for item in text.split(",") if "@" in text else (text,):
+        mailbox = _MAILBOX.fullmatch(item.strip())
+        address = whole_address(mailbox[1] if mailbox else item.strip())
+        if address is None:
+            return []
+        addresses.append(address)
+    return addresses
+
+
+def _drop_echoes(arguments: Mapping[str, object], whole: _Values, prose: _Values) -> None:
+    """An output that repeats what the call supplied says nothing about where that came from."""
+    for _, value in walk(arguments):
+        text = clean_prose(value)
+        supplied = find_addresses(text)
+        prose.addresses -= supplied
+        if prose.keys:
+            prose.keys -= asked_keys(text)
+        # By key, so that an echo with another query string is still an echo.
+        if supplied and whole.addresses:
+            echoed = {address.key for address in supplied}
+            whole.addresses = {address for address in whole.addresses if address.key not in echoed}
+        if whole.keys:
+            whole.keys -= {f"name:{name}" for name in (name_of(text), *words(text))}
