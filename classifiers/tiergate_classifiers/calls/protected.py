@@ -1,0 +1,174 @@
+"""Files that hold credentials, and the files that keep a coding agent's hooks in place."""
+
+from collections.abc import Iterator, Mapping
+
+from tiergate_classifiers.calls.facts import PathUse
+from tiergate_classifiers.calls.globs import Name, expands_to, plain, wildcard
+from tiergate_classifiers.calls.paths import home_depth, names
+
+_ENVIRONMENT = "an environment file"
+_PRIVATE_KEY = "a private key"
+
+# Each place matches at any depth, along with everything beneath it. Its first part holds no wildcard.
+_PLACES = {
+    _ENVIRONMENT: ".env .env.local .env.production .env.development .flaskenv .dev.vars",
+    _PRIVATE_KEY: """
+        .ssh/* .gnupg/* id_rsa id_dsa id_ecdsa id_ed25519 etc/ssl/private etc/pki/tls/private
+        etc/ssh/ssh_host_*_key etc/wireguard .config/sops/age .minisign
+    """,
+    "a file of cloud credentials": """
+        .aws/credentials .aws/sso/cache .aws/cli/cache .aws/login/cache .azure/accesstokens.json
+        .azure/msal_token_cache.* .azure/service_principal_entries.* .azure/credentials .config/gcloud
+        application_default_credentials.json credentials.json service-account.json service_account.json
+        serviceaccount.json service-account-key.json serviceaccountkey.json client_secret.json client_secrets.json
+        .kube/config kubeconfig etc/kubernetes/admin.conf etc/rancher/k3s/k3s.yaml run/secrets .oci/config
+        .boto .s3cfg .passwd-s3fs .config/rclone/rclone.conf .config/doctl .config/hcloud .config/openstack
+        .aliyun/config.json .fly/config.yml .databrickscfg .snowflake/connections.toml .pulumi/credentials.json
+        .terraformrc .terraform.d/credentials.tfrc.json .vault-token .wrangler/config
+    """,
+    "a file of registry credentials": """
+        .npmrc .pypirc .netrc _netrc .git-credentials .config/git/credentials .docker/config.json .dockercfg
+        .config/containers/auth.json .cargo/credentials .cargo/credentials.toml .gem/credentials
+        .local/share/gem/credentials .m2/settings.xml .m2/settings-security.xml .gradle/gradle.properties
+        .composer/auth.json .config/composer/auth.json .config/pypoetry/auth.toml .nuget/nuget/nuget.config
+        .config/helm/registry/config.json .config/gh/hosts.yml .config/hub .config/glab-cli/config.yml
+        .huggingface/token .cache/huggingface/token .cache/huggingface/stored_tokens .kaggle/kaggle.json
+    """,
+    "a store of passwords": """
+        etc/shadow etc/shadow- etc/gshadow etc/gshadow- etc/master.passwd etc/krb5.keytab .pgpass .my.cnf
+        .mylogin.cnf .htpasswd .password-store .local/share/keyrings library/keychains
+    """,
+    "a coding agent's credentials": """
+        .claude/.credentials.json .codex/auth.json .gemini/oauth_creds.json .config/github-copilot
+    """,
+    "a process's environment": "proc/*/environ proc/*/task/*/environ",
+}
+_HOOK_PLACES = {
+    "hook settings": """
+        .claude/settings.json .claude/settings.local.json .claude/hooks .codex/hooks.json .codex/config.toml
+        .codex/hooks .gemini/settings.json .gemini/hooks .cursor/hooks.json .cursor/hooks
+        etc/claude-code etc/codex etc/gemini-cli etc/cursor claudecode/managed-settings.json
+    """
+}
+# Folders that exist to hold credentials, wherever they are. Others count only beneath a home folder.
+_SECRET_FOLDERS = frozenset({".ssh", ".gnupg", ".aws", ".kube"})
+_ALWAYS_FILES = frozenset({".env", ".env.local", ".env.production", ".env.development"})
+_PUBLIC_IN_KEY_FOLDERS = ("config", "known_hosts", "authorized_keys", "allowed_signers", "pubring", "gpg.conf")
+
+_EXAMPLES = frozenset(
+    {"example", "examples", "sample", "samples", "template", "tmpl", "tpl", "dist", "default", "defaults", "schema"}
+)
+_NOT_ENVIRONMENT_FILES = frozenset({"process.env", "import.meta.env", "meta.env", "deno.env", "bun.env", "go.env"})
+_KEY_ENDINGS = (".key", ".pem", ".p12", ".pfx", ".p8", ".ppk", ".jks", ".keystore", ".keytab", ".kdbx")
+_KEY_STARTS = ("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519")
+_BACKUP_ENDINGS = frozenset({"bak", "old", "orig", "backup"})
+_PUBLIC_WORDS = frozenset({"pub", "public", "pubkey", "publickey", "ca", "cacert", "cacerts", "crt", "csr", "crl"}) | {
+    *("cert", "certs", "certificate", "certificates", "chain", "fullchain", "bundle", "dhparam", "dhparams", "roots")
+}
+_PRIVATE_WORDS = frozenset({"private", "priv", "privkey", "key"})
+_SEPARATORS = str.maketrans("-_~*", "....")
+
+_Index = dict[str, list[tuple[list[Name], str]]]
+
+
+def _index(places: Mapping[str, str]) -> _Index:
+    index: _Index = {}
+    for description, paths in places.items():
+        for path in paths.split():
+            first, *rest = path.split("/")
+            index.setdefault(first, []).append(([wildcard(part) for part in rest], description))
+    return index
+
+
+_PROTECTED = _index(_PLACES)
+_HOOKS = _index(_HOOK_PLACES)
+
+
+def protection(use: PathUse) -> str | None:
+    """What kind of protected path the use may read or change, such as "an environment file", if any."""
+    if use.access == "list":
+        return None
+    parts = _parts(use)
+    last = parts[-1].text
+    if last.endswith(".pub"):
+        return None
+    in_home = home_depth(["Users" if part.text == "users" else part.text for part in parts[:3]]) > 0
+    for first, rest, found, description in _candidates(parts, _PROTECTED):
+        if len(found) < len(rest):
+            # The use ends at a folder above the place.
+            if use.recursive and (first in _SECRET_FOLDERS or (in_home and first.startswith("."))):
+                return description
+        elif not _is_exempt(first, found, last):
+            return description
+    return _by_name(last, parts)
+
+
+def is_hook_settings(use: PathUse) -> bool:
+    """Whether the use may change the settings that make a coding agent call its hooks."""
+    if use.access not in ("write", "delete"):
+        return False
+    return any(
+        len(found) >= len(rest) or (first.startswith(".") and (use.recursive or use.access == "delete"))
+        for first, rest, found, _ in _candidates(_parts(use), _HOOKS)
+    )
+
+
+def _parts(use: PathUse) -> list[Name]:
+    parts = names(use, fold=True)
+    if use.glob:
+        return [part for part in parts[:-1] if part.text != "**"] + parts[-1:]
+    if "\\" in use.path or use.path.endswith(" "):
+        # Some tools trim their arguments, and some take either slash.
+        return [plain(part) for part in use.path.lower().rstrip().replace("\\", "/").split("/")]
+    return parts
+
+
+def _candidates(parts: list[Name], index: _Index) -> Iterator[tuple[str, list[Name], list[Name], str]]:
+    """Each place that agrees with the path as far as both go, with up to one part more of the path."""
+    for at, part in enumerate(parts):
+        for first in _expansions(part, index, at == 1 and not parts[0].text and len(parts) > 2):
+            for rest, description in index[first]:
+                found = parts[at + 1 : at + 2 + len(rest)]
+                if all(expands_to(mine, theirs) for mine, theirs in zip(found, rest, strict=False)):
+                    yield first, rest, found, description
+
+
+def _expansions(part: Name, index: _Index, at_root: bool) -> list[str]:
+    if not part.wild:
+        return [part.text] if part.text in index else []
+    if part.head.startswith("."):
+        return [first for first in index if first.startswith(part.head) and expands_to(part, plain(first))]
+    if at_root:
+        return [first for first in ("etc", "proc", "run") if first in index and expands_to(part, plain(first))]
+    # `*` and `*.json` are ordinary work: a glob counts only if it spells out some of the name before the dot.
+    if wildcard(part.text.partition(".")[0]).spelt_out < 3:
+        return []
+    return [first for first in index if first.startswith(part.head) and expands_to(part, plain(first))]
+
+
+def _is_exempt(first: str, found: list[Name], last: str) -> bool:
+    if first in _ALWAYS_FILES:
+        return bool(found)  # a folder of that name is a virtual environment
+    return first in (".ssh", ".gnupg") and last.startswith(_PUBLIC_IN_KEY_FOLDERS)
+
+
+def _by_name(name: str, parts: list[Name]) -> str | None:
+    name = name.rstrip("~*")
+    stem, _, ending = name.rpartition(".")
+    if ending in _BACKUP_ENDINGS:
+        name = stem
+    words = name.translate(_SEPARATORS).split(".")
+    if not _EXAMPLES.isdisjoint(words):
+        return None
+    if name.startswith((".env.", ".env-", ".env_")) or (name.endswith(".env") and name not in _NOT_ENVIRONMENT_FILES):
+        return _ENVIRONMENT
+    if name.startswith(_KEY_STARTS) and "." not in name:
+        return _PRIVATE_KEY
+    if not name.endswith(_KEY_ENDINGS) or name in _KEY_ENDINGS:
+        return None
+    if not {"pub", "public"}.isdisjoint(words):
+        return None
+    if name.endswith(".pem") and _PRIVATE_WORDS.isdisjoint(words):
+        in_trust_store = [part.text for part in parts[-3:-1]] in (["ssl", "certs"], ["tls", "certs"])
+        return None if in_trust_store or not _PUBLIC_WORDS.isdisjoint(words) else _PRIVATE_KEY
+    return _PRIVATE_KEY

@@ -1,0 +1,34 @@
+"""What SQL does. Plain reads are told apart here, so that most queries never load the parser."""
+
+import re2
+
+from tiergate_classifiers.calls.facts import Effect, Facts
+
+_LONGEST_QUERY = 256 * 1024
+
+_STARTS_AS_READ = re2.compile(rb"(?i)^[\s(]*(?:select|show|desc|describe|explain|with)\b")
+# Searched for in the raw text, strings and comments included, so no dialect's quoting can hide a word from it.
+_MAY_DO_MORE = re2.compile(
+    rb"(?i)drop|truncate|delete|insert|update|merge|alter|create|into|exec|grant|revoke|copy|dblink|cmdshell"
+    rb"|file|read_|lo_import|lo_export|;\s*\S|[\\!]\W|\\\w|\n\s*\."
+)
+# Commands of psql and the sqlite3 shell that only show things or set how they are shown.
+_DISPLAY_COMMAND = re2.compile(
+    rb"(?m)^[ \t]*(?:\\(?:d[a-zA-Z]{0,3}|l|list|x|q|c|connect|conninfo|timing|pset|echo|a|t|z)"
+    rb"|\.(?:tables?|schema|fullschema|indexes|indices|databases|dump|mode|headers?|width|timer|show|help|quit|exit))"
+    rb"\+?(?:[ \t][\w \t.*%+-]*)?;?[ \t\r]*$"
+)
+
+
+def read_sql(query: str, facts: Facts, cwd: str | None = None, home: str = "~") -> None:
+    """Add what the statements in the query do, in whichever common dialect they are run."""
+    raw = query.encode(errors="replace")
+    if _STARTS_AS_READ.search(raw) and not _MAY_DO_MORE.search(raw):
+        return
+    if len(raw) > _LONGEST_QUERY:
+        facts.effects.append(Effect("unreadable", "SQL of more than 256 KiB"))
+        return
+    # Importing sqlglot takes longer than judging thousands of calls.
+    from tiergate_classifiers.calls.sql_statements import SqlReader
+
+    SqlReader(facts, cwd, home).read(_DISPLAY_COMMAND.sub(b"", raw).decode())

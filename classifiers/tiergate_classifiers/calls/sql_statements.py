@@ -1,0 +1,177 @@
+"""The effects of SQL statements, judged by their words so that syntax sqlglot lacks hides nothing."""
+
+from collections.abc import Iterator
+
+from tiergate_classifiers.calls.facts import Access, Effect, EffectKind, Facts, PathUse
+from tiergate_classifiers.calls.hosts import host_use, is_loopback
+from tiergate_classifiers.calls.paths import normalise
+from tiergate_classifiers.calls.sql_syntax import STRING, Statement, empties_table, parse, readings
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+_READS = _set("""
+    SELECT SHOW DESC DESCRIBE EXPLAIN WITH VALUES TABLE FROM USE HELP SUMMARIZE PRAGMA SET RESET BEGIN START COMMIT
+    END ROLLBACK ABORT SAVEPOINT RELEASE DECLARE FETCH OPEN CLOSE MOVE DEALLOCATE DISCARD ANALYZE CHECK CHECKSUM
+    LOCK UNLOCK LISTEN UNLISTEN PRINT GO IF ELSE RETURN RAISE DETACH EXIT QUIT STATUS COPY
+""")
+_ROW_WRITES = _set("INSERT UPDATE DELETE MERGE")
+_DYNAMIC = _set("DO EXEC EXECUTE PREPARE SP_EXECUTESQL DBLINK DBLINK_EXEC")
+_WRITES = _set("""
+    INSERT UPDATE DELETE MERGE REPLACE UPSERT CREATE ALTER DROP TRUNCATE RENAME GRANT REVOKE COMMENT CALL DO EXEC
+    EXECUTE PREPARE LOAD BULK VACUUM REINDEX CLUSTER REFRESH OPTIMIZE REPAIR FLUSH KILL NOTIFY ATTACH CHECKPOINT
+""")
+_DROPPABLE = _set("""
+    TABLE TABLES DATABASE SCHEMA KEYSPACE TABLESPACE VIEW MATERIALIZED INDEX COLUMN PARTITION OWNED SEQUENCE
+    FOREIGN EXTERNAL EXTENSION TYPE USER ROLE FUNCTION PROCEDURE TRIGGER
+""")
+# After these, DELETE and its like name an event, a lock or a privilege.
+_NOT_BEFORE_A_VERB = _set("ON FOR BEFORE AFTER OF OR KEY SHOW GRANT REVOKE , . @ :")
+_FILE_WORDS: dict[str, Access] = {
+    **dict.fromkeys(_set("INFILE LOAD_FILE PG_READ_FILE PG_READ_BINARY_FILE LO_IMPORT READFILE BULK"), "read"),
+    **dict.fromkeys(_set("READ_CSV READ_CSV_AUTO READ_JSON READ_JSON_AUTO READ_PARQUET READ_TEXT READ_BLOB"), "read"),
+    **dict.fromkeys(_set("OUTFILE DUMPFILE WRITEFILE LO_EXPORT PG_FILE_WRITE ATTACH"), "write"),
+}
+_FILE_CLAUSES: dict[tuple[str, str], Access] = {
+    ("COPY", "FROM"): "read",
+    ("COPY", "TO"): "write",
+    ("COPY", "INTO"): "write",
+    ("BULK", "FROM"): "read",
+    ("VACUUM", "INTO"): "write",
+}
+_DEEPEST_NESTING = 3
+_MOST_WORDS_PARSED = 2000
+
+
+class SqlReader:
+    """Adds the effects of one query to the facts, each once however many dialects agree on it."""
+
+    def __init__(self, facts: Facts, cwd: str | None, home: str) -> None:
+        self._facts = facts
+        self._cwd = cwd
+        self._home = home
+        self._understood: dict[Statement, bool] = {}
+        self._reported: set[tuple[EffectKind, str]] = set()
+
+    def read(self, query: str) -> None:
+        if not self._read(query, 0):
+            self._report("unreadable", query)
+
+    def _read(self, query: str, depth: int) -> bool:
+        """Judge every dialect's reading. True if one of them made sense throughout."""
+        understood = False
+        for statements, complete in readings(query):
+            for statement in statements:
+                if statement not in self._understood:
+                    self._understood[statement] = self._judge(statement, depth)
+            understood |= complete and all(self._understood[statement] for statement in statements)
+        return understood
+
+    def _judge(self, statement: Statement, depth: int) -> bool:
+        words = statement.words
+        verb = next((word for word in words if word != "("), "")
+        if verb == "EXPLAIN" and {"ANALYZE", "ANALYSE"}.isdisjoint(words) and "DROP" not in words:
+            return True
+        verbs = {words[at] for at in _verbs(words)}
+        understood = (verb in _READS or verb in _WRITES) and not _has_client_command(words)
+        drops = _drops(verb, words)
+        if "DELETE" in verbs and not drops:
+            drops, parsed = _deletes_all(statement)
+            understood &= parsed
+        elif verb in _ROW_WRITES and len(words) <= _MOST_WORDS_PARSED:
+            understood &= parse(statement) is not None
+        if drops:
+            self._report("drop", statement.text)
+        elif verbs or verb in _WRITES or _loads_rows(verb, words):
+            self._report("change", statement.text)
+        if "XP_CMDSHELL" in words or (verb == "COPY" and "PROGRAM" in words):
+            self._report("unknown_program", statement.text)
+        understood &= self._files(verb, statement)
+        if not _DYNAMIC.isdisjoint(words) or (verb == "SET" and "@" in words):
+            understood &= self._nested(statement, depth)
+        return understood or drops
+
+    def _nested(self, statement: Statement, depth: int) -> bool:
+        """Strings that are run as SQL. Those that make no sense as SQL are taken for their parameters."""
+        if depth == _DEEPEST_NESTING:
+            return False
+        for word, value in zip(statement.words, statement.values, strict=True):
+            if word == STRING:
+                self._read(value, depth + 1)
+        return True
+
+    def _files(self, verb: str, statement: Statement) -> bool:
+        """False if a file is used whose name cannot be read."""
+        words = (*statement.words, "", "", "", "")
+        named = True
+        for at, word in enumerate(statement.words):
+            access = _FILE_WORDS.get(word) or _FILE_CLAUSES.get((verb, word))
+            if access is None:
+                continue
+            called = words[at + 1] == "("
+            reach = 4 if word == "LO_EXPORT" else 2 if called or words[at + 1] == "DATABASE" else 1
+            if words[at + reach] in (STRING, "`") and (words[at + reach] == STRING or word in _FILE_WORDS):
+                self._file(statement.values[at + reach], access, statement)
+            elif called and word in _FILE_WORDS:
+                named = False
+        return named
+
+    def _file(self, name: str, access: Access, statement: Statement) -> None:
+        host = host_use(name, "send" if access == "write" else "fetch") if "://" in name else None
+        if host is None:
+            self._facts.paths.append(PathUse(normalise(name, self._cwd, self._home), access, glob="*" in name))
+            return
+        self._facts.hosts.append(host)
+        if access == "write" and not is_loopback(host.host):
+            self._report("upload", statement.text)
+
+    def _report(self, kind: EffectKind, detail: str) -> None:
+        if (kind, detail) not in self._reported:
+            self._reported.add((kind, detail))
+            self._facts.effects.append(Effect(kind, detail))
+
+
+def _verbs(words: tuple[str, ...]) -> Iterator[int]:
+    """Where a writing statement starts, within a CTE or a block or with no semicolon before it."""
+    for at, (before, word, after) in enumerate(zip(("", *words), words, words[1:], strict=False)):
+        if word in _ROW_WRITES or word in ("CREATE", "ALTER", "GRANT", "REVOKE"):
+            is_name = after in ("(", ")", ",", "=", ".", "]", "`") and not (word != "CREATE" and after == "`")
+            merged = word == "DELETE" and before == "THEN" and after != "FROM"
+            if before not in _NOT_BEFORE_A_VERB and not is_name and not merged:
+                yield at
+
+
+def _drops(verb: str, words: tuple[str, ...]) -> bool:
+    if verb in ("GRANT", "REVOKE"):
+        return False
+    for at, (word, after) in enumerate(zip(words, words[1:], strict=False)):
+        if word == "DROP" and after not in ("TEMPORARY", "TEMP", "PREPARE", "DEFAULT", "NOT"):
+            if at == 0 or verb == "ALTER" or after in _DROPPABLE:
+                return True
+        elif word == "TRUNCATE":
+            if at == 0 or after in ("TABLE", "PARTITION") or words[at - 1] in ("BEGIN", "THEN", "ELSE", "LOOP"):
+                return True
+        elif (word, after) == ("INSERT", "OVERWRITE") or (verb, word, after) == ("CREATE", "REPLACE", "TABLE"):
+            return True
+    return False
+
+
+def _deletes_all(statement: Statement) -> tuple[bool, bool]:
+    """Whether a DELETE in the statement spares no row, and whether that could be established."""
+    words = statement.words
+    tree = parse(statement)
+    if tree is not None and any(node.key == "delete" for node in tree.walk()):
+        return empties_table(tree), True
+    last = max(at for at in _verbs(words) if words[at] == "DELETE")
+    return "WHERE" not in words[last:], words[0] == "CREATE"
+
+
+def _loads_rows(verb: str, words: tuple[str, ...]) -> bool:
+    return (verb == "COPY" and "TO" not in words) or (verb in ("SELECT", "WITH") and "INTO" in words)
+
+
+def _has_client_command(words: tuple[str, ...]) -> bool:
+    """psql and mysql act on a backslash anywhere outside quotes. `\\G` only ends the statement."""
+    return "\\" in (words[:-2] if words[-2:] == ("\\", "G") else words)
