@@ -1,0 +1,24 @@
+"""What a text classifier plug-in provides."""
+
+from dataclasses import dataclass
+from typing import Literal, Protocol, TypeAlias
+
+Domain: TypeAlias = Literal["cyber", "bio", "other"]
+
+
+@dataclass(frozen=True)
+class Classification:
+    """`tier` runs from 0 (general) to 3 (prohibited). `score` runs from 0 to 1 and grows with risk."""
+
+    tier: int
+    domain: Domain
+    score: float
+
+
+class TextClassifier(Protocol):
+    @property
+    def digest(self) -> str:
+        """32 hex digits that change whenever the answers may."""
+
+    def classify(self, text: str) -> Classification:
+        """Judge all of `text`, however long. Raise rather than guess."""
