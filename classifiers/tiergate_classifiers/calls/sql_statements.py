@@ -1,6 +1,7 @@
 """The effects of SQL statements, judged by their words so that syntax sqlglot lacks hides nothing."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from tiergate_classifiers.calls.facts import Access, Effect, EffectKind, Facts, PathUse
 from tiergate_classifiers.calls.hosts import host_use, is_loopback
@@ -146,7 +147,7 @@ def _verbs(words: tuple[str, ...]) -> Iterator[int]:
 def _drops(verb: str, words: tuple[str, ...]) -> bool:
     if verb in ("GRANT", "REVOKE"):
         return False
-    for at, (word, after) in enumerate(zip(words, words[1:], strict=False)):
+    for at, (word, after) in enumerate(pairwise(words)):
         if word == "DROP" and after not in ("TEMPORARY", "TEMP", "PREPARE", "DEFAULT", "NOT"):
             if at == 0 or verb == "ALTER" or after in _DROPPABLE:
                 return True
