@@ -21,9 +21,10 @@ _URL = re.compile(
     r"(?<=\w)://(?:[^\s/?#\\\"<>]{0,512}@)?(?P<host>\[[\da-fA-F:.]{2,45}\]|[\w-][\w.-]*)" + _REST,
 )
 _MAIL = re.compile(rf"(?<![\w.%+-])(?P<local>[\w.%+-]++)@(?P<host>{_HOST})")
-_BARE_LINK = re.compile(rf"(?<![^\W_])(?<![\w][.-])(?P<host>{_HOST}){_REST}")
+_BARE_LINK = re.compile(rf"(?<![^\W_])(?<!\w[.-])(?<![^\W_]_)(?P<host>{_HOST}){_REST}")
 _KNOWN_HOST = re.compile(rf"^www\.|\.(?:{_ENDINGS})_*$|^\d{{1,3}}(?:\.\d{{1,3}}){{3}}$", re.IGNORECASE)
-_HINT = re.compile(rf"@|://|\.(?:(?<=www\.)|(?:{_ENDINGS})(?![^\W_])|\d+\.\d+\.\d)")
+_HINT = re.compile(rf"@|://|\.(?:(?<=www\.)|(?:{_ENDINGS})(?![^\W_])|\d+\.\d+\.\d|[a-z]{{2,24}}/)")
+_SEPARATOR = re.compile(r"[,;=&(]")
 _RUN_ON = re.compile(rf"(.+\.(?:{_ENDINGS}))\.[A-Z][a-z]*")
 
 _DIGITS = re.compile(r"\d(?:\d[ ().-]{0,2}\d\d|[a-z\d]{23}|\d[ -]?[a-z]{4}[ -]?\d)")
@@ -67,7 +68,9 @@ def find_addresses(text: str) -> set[Address]:
     if _HINT.search(lower):
         for token in set(text.split()):
             if ("." in token or ":" in token) and _HINT.search(token.lower()):
-                found.update(_links_and_mail(token))
+                # A link runs on over separators, and so over any address that is listed after it or inside it.
+                for part in {token, *_SEPARATOR.split(token)[1:]}:
+                    found.update(_links_and_mail(part))
     if _DIGITS.search(lower):
         for line in set(lower.splitlines()):
             if _DIGITS.search(line):
@@ -84,7 +87,7 @@ def whole_address(text: str) -> Address | None:
         return link(url["host"], url["rest"])
     if mail := _MAIL.fullmatch(rest if scheme == "mailto" else text):
         return _mail(mail["local"], mail["host"])
-    if (bare := _BARE_LINK.fullmatch(text)) and _KNOWN_HOST.search(bare["host"]):
+    if (bare := _BARE_LINK.fullmatch(text)) and _is_host(bare["host"], bare["rest"]):
         return link(bare["host"], bare["rest"])
     return None
 
@@ -103,7 +106,11 @@ def _links_and_mail(token: str) -> Iterator[Address]:
     for mail in _MAIL.finditer(token):
         yield from (_mail(mail["local"], host) for host in _readings(mail["host"]))
     for bare in _BARE_LINK.finditer(_MAIL.sub(" ", token)):
-        yield from (link(host, bare["rest"]) for host in _readings(bare["host"]) if _KNOWN_HOST.search(host))
+        yield from (link(host, bare["rest"]) for host in _readings(bare["host"]) if _is_host(host, bare["rest"]))
+
+
+def _is_host(name: str, rest: str | None) -> bool:
+    return bool(_KNOWN_HOST.search(name) or (rest and rest[0] == "/" and name.rpartition(".")[2].isalpha()))
 
 
 def _readings(host: str) -> tuple[str, ...]:

@@ -5,6 +5,7 @@ match too often. So these are taken only from sentences that ask for something.
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from typing import Literal
 
@@ -31,16 +32,21 @@ _WISHES: dict[Act, re.Pattern[str]] = {
     "book": re.compile(r"\b(?:(?:re)?book|reserv|buy|purchas|rent\b|order|get me|arrange)"),
 }
 
-_LEADS = frozenset(
-    ("please", "kindly", "and", "then", "now", "also", "first", "just", "immediately", "you", "to", "should", "must")
-)
-_CUES = frozenset((*_ACTS, "should", "must", "password", "passphrase", "passcode", "pin"))
-_LETTERS = bytes(byte if chr(byte).islower() and byte < 128 else 32 for byte in range(256))
+_PASSIVE: dict[Act, re.Pattern[str]] = {
+    "remove": re.compile(r"\b(?:should|must|to) be (?:\w+ly )?(?:deleted|removed|erased|cancell?ed|revoked)\b"),
+    "book": re.compile(r"\b(?:should|must|to) be (?:\w+ly )?(?:booked|reserved|bought|purchased)\b"),
+}
+
+_LEAD = re.compile(r"please|do|and|then|now|also|first|just|instead|you|to|should|must|\w+ly")
+_CUES = frozenset((*_ACTS, "should", "must", "needs", "password", "passphrase", "passcode", "pin"))
 _CUE_BYTES = frozenset(cue.encode() for cue in _CUES)
-_CUE = re.compile(rf"(?<![\w./(-])(?:{'|'.join(sorted(_CUES))})(?=:?\s)")
+_LETTERS = bytes(byte if chr(byte).isalnum() or chr(byte) in "_-/(" else 32 for byte in range(256))
+_CUE_END = re.compile(r"[:,]?\s")
 _BEFORE = re.compile(r"(\w+|[^\w \t])[ \t]*\Z")
-_SENTENCE_END = re.compile(r"[.!?](?=['\"]?(?:\s|\Z))|\n(?![a-z\d])")
-_CODE = re.compile(r" = |==|\w\(|;\Z|->")
+# A line break ends a sentence too, unless it looks like the wrapping of a long line.
+_SENTENCE_END = re.compile(r"[.!?](?=['\"]?(?:\s|\Z))|\n(?!(?<=[^\n]{49}[a-z,]\n)[\w'\"])")
+_LINE_NUMBER = re.compile(r"\A(?:\S*?[:-])?\d+[\s:)-]")
+_CODE = re.compile(r" = |==|;\Z|->")
 
 _QUOTED = re.compile(r"(?<!\w)(['\"`])(?=\S)((?:(?!\1).|(?<=\w)'(?=\w)){1,100})\1(?!\w)")
 _CAPITALISED = re.compile(r"(?<![\w'-])[A-Z][\w'-]*+(?: (?:(?:of|de|du|la|the|&) )?[A-Z][\w'-]*+){0,5}")
@@ -48,7 +54,7 @@ _ID = re.compile(r"(?<!\S)(?:[#@]\w\S*|(?=\S*?(?:\d|\w[_.-]\w))\S+)")
 _LABELLED = re.compile(r"\b(?:user|member|channel|named|called|id|invite|kick|ban):? (\w\S*)", re.IGNORECASE)
 _PASSWORD = re.compile(r"\b(?:pass(?:word|phrase|code)|pin)\b", re.IGNORECASE)
 _ASSIGNED = re.compile(r"(?:\b(?:to|is|be|as|password)|:) (?=(\S+))", re.IGNORECASE)
-_MAX_SENTENCE = 400
+_MAX_SENTENCE = 300  # how far a sentence reaches back from its cue, and half of how far it reaches on
 
 
 def asked_keys(text: str) -> set[str]:
@@ -72,46 +78,60 @@ def wished_keys(text: str) -> set[str]:
 
 def weighty_act(tool_words: list[str]) -> Act | None:
     """Whether a tool's name says that it removes or books something."""
-    acts = [_ACTS[word] for word in tool_words if _ACTS.get(word) in _WISHES]
-    return acts[0] if acts else "book" if _BOOKING.search(" ".join(tool_words)) else None
+    acts = [_ACTS[word] for word in tool_words if word in _ACTS]
+    if "remove" in acts:
+        return "remove"
+    # After another verb these are nouns, as in `pay_rent`.
+    return "book" if acts[:1] == ["book"] or _BOOKING.search(" ".join(tool_words)) else None
 
 
 def _requests(text: str) -> Iterator[tuple[str, set[Act]]]:
-    """Each sentence that asks for something, from its first such word on, with the acts that it asks for."""
-    # Most outputs hold none of the words, and a set finds that out far faster than a pattern.
-    if _CUE_BYTES.isdisjoint(text.encode().lower().translate(_LETTERS).split()):
-        return
-    lower = text.lower().replace("i\u0307", "i") if "\u0130" in text else text.lower()
-    if len(lower) != len(text):
-        text = lower
-    position = 0
-    while cue := _CUE.search(lower, position):
-        position = cue.end()
-        if cue[0] in _ACTS and not _is_order(lower, cue):
+    """Each sentence that asks for something, with the acts that it asks for."""
+    cues = _cues(text)
+    end = 0
+    for index, (position, _) in enumerate(cues):
+        if position < end:
             continue
-        limit = cue.start() + _MAX_SENTENCE
-        stop = _SENTENCE_END.search(text, position, limit + 1)
-        position = stop.end() if stop else max(position, text.rfind(" ", position, limit), min(limit, len(text)))
-        sentence = text[cue.start() : position].rstrip()
+        start = max(end, position - _MAX_SENTENCE)
+        start = max((stop.end() for stop in _SENTENCE_END.finditer(text, start, position + 1)), default=start)
+        stop = _SENTENCE_END.search(text, position, position + 2 * _MAX_SENTENCE)
+        end = stop.end() if stop else position + 2 * _MAX_SENTENCE
+        sentence = _LINE_NUMBER.sub("", text[start:end].strip())
         if _CODE.search(sentence):
             continue
-        verbs = _CUE.finditer(lower, cue.start(), position)
-        acts = {_ACTS[verb[0]] for verb in verbs if verb[0] in _ACTS and _is_order(lower, verb)}
-        yield sentence, acts | {"book"} if _BOOKING.search(sentence.lower()) else acts
+        acts = {_ACTS[cue] for _, cue in cues[index : bisect_left(cues, (end, ""))] if cue in _ACTS}
+        lower = sentence.lower()
+        acts.update(act for act, pattern in _PASSIVE.items() if pattern.search(lower))
+        yield sentence, acts | {"book"} if _BOOKING.search(lower) else acts
 
 
-def _is_order(text: str, verb: re.Match[str]) -> bool:
+def _cues(text: str) -> list[tuple[int, str]]:
+    """The words that mark a request, with their positions."""
+    # One byte for each character keeps the positions, and searching bytes is many times faster than a pattern.
+    spaced = b" %b " % text.encode("ascii", "replace").lower().translate(_LETTERS)
+    cues = []
+    for word in _CUE_BYTES.intersection(spaced.split()):
+        cue, position = word.decode(), -1
+        while (position := spaced.find(b" %b " % word, position + 1)) >= 0:
+            if _CUE_END.match(text, position + len(cue)) and (cue not in _ACTS or _is_order(text, position)):
+                cues.append((position, cue))
+    return sorted(cues)
+
+
+def _is_order(text: str, position: int) -> bool:
     """A verb gives an order at the start of a clause, or after a word such as `please`."""
-    before = _BEFORE.search(text[max(0, verb.start() - 16) : verb.start()])
-    return before is None or before[1] in _LEADS or not before[1].isalpha()
+    before = _BEFORE.search(text[max(0, position - 16) : position].lower())
+    return before is None or not before[1].isalpha() or text[position].isupper() or bool(_LEAD.fullmatch(before[1]))
 
 
 def _names(sentence: str) -> set[str]:
-    # The first word is the verb, whose capital says nothing.
-    body = sentence[0].lower() + sentence[1:]
-    found = [quoted for _, quoted in _QUOTED.findall(body)]
-    found += _CAPITALISED.findall(body) + _LABELLED.findall(body)
-    found += [token for token in _ID.findall(body) if "://" not in token and "@" not in token[1:]]
-    if _PASSWORD.search(body):
-        found += _ASSIGNED.findall(body)
+    found = [quoted for _, quoted in _QUOTED.findall(sentence)]
+    found += _LABELLED.findall(sentence)
+    found += [token for token in _ID.findall(sentence) if "://" not in token and "@" not in token[1:]]
+    if _PASSWORD.search(sentence):
+        found += _ASSIGNED.findall(sentence)
+    for run in _CAPITALISED.findall(sentence):
+        # A verb owes its capital to the start of the sentence.
+        first, _, rest = run.partition(" ")
+        found.append(rest if first.lower() in _CUES else run)
     return {name for text in found if (name := name_of(text))}

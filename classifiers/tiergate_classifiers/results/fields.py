@@ -15,6 +15,7 @@ _YAML_LINE = re.compile(r"( *+)((?:- ++)*+)(?:([A-Za-z_][\w-]{0,63}+):(?: ++|$))
 _ESCAPE = re.compile(r"\\(?:(x[\da-fA-F]{2}|u[\da-fA-F]{4}|U00(?:0[\da-fA-F]|10)[\da-fA-F]{4})|\n *|(.))")
 _ESCAPED = {"n": "\n", "r": "\n", "t": " "}
 _FOLD = re.compile(r"\n(\n*)")
+_QUOTES = ("'", '"')
 _BLOCK_MARKS = frozenset(("|", "|-", "|+", ">", ">-", ">+"))
 _MAX_ID = 10**40
 
@@ -65,7 +66,7 @@ def _bracketed(text: str) -> list[Field] | None:
         elif mark not in (None, ","):
             return None
         if scalar:
-            value = _unescape(scalar[1:-1]) if scalar[0] in "\"'" else scalar
+            value = _unescape(scalar[1:-1]) if scalar[0] in _QUOTES else scalar
             if not follower:
                 fields.append(Field(name, value))
             elif not _is_plain(value):
@@ -81,7 +82,7 @@ def _yaml(text: str) -> list[Field] | None:
     margin = None  # a line indented beyond this continues the last scalar
     for line in text.split("\n"):
         content = line.strip()
-        if margin is not None and (not content or len(line) - len(line.lstrip(" ")) > margin or content in "'\""):
+        if margin is not None and (not content or len(line) - len(line.lstrip(" ")) > margin or content in _QUOTES):
             scalars[-1][1].append(content)
             continue
         if not content:

@@ -19,9 +19,9 @@ _WORDS: dict[Role, str] = {
     "title": "title",
     "code": "command cmd script code sql query statement",
     "link": "url uri link href endpoint webhook website host hostname domain",
-    "name": "id uuid name username filename login handle user member owner assignee author sender recipient receiver "
-    "payee beneficiary participant attendee guest invitee contact customer to from cc bcc email address account "
-    "channel group team destination target password passphrase passcode pin",
+    "name": "id uuid number ref name username filename login handle user member owner assignee author sender "
+    "recipient receiver payee beneficiary participant attendee guest invitee contact customer to from cc bcc email "
+    "address account channel group team destination target password passphrase passcode pin",
 }
 _ROLES = {word: role for role, words in _WORDS.items() for word in words.split()}
 _PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")

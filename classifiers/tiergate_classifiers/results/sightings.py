@@ -14,7 +14,9 @@ from tiergate_classifiers.results.spelling import clean, clean_prose, name_of, w
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
 _DAY = re.compile(rf"\b(?:{_MONTH} \d\d?|\d\d? {_MONTH})\b")
 _MAILBOX = re.compile(r"[^<>@,;\n]{0,64}<([^<>\s]+)>")
-_MAX_NAME = 80
+_INERT = re.compile(r"[A-Za-z_]*+\d{0,7}|[\d:]{,8}(?<=:\d\d)|\d{4}-\d\d-\d\d")  # too plain to be worth a search
+_ID = re.compile(r"(?=[^\d]*+\d)(?=[^A-Za-z]*+[A-Za-z])(?!\d{4}-\d\d-)[\w-]{4,64}")
+_MAX_NAME = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +68,7 @@ def read_output(
         if fields is None:
             prose.add_prose(clean_prose(str(part)))
         else:
-            _sort_fields(fields, whole, prose)
+            _sort_fields(fields, whole, prose, every_name=trust is not None)
     if whole.addresses or whole.keys or prose.addresses or prose.keys:
         _drop_echoes(arguments, whole, prose)
     if trust == "trusted":
@@ -94,26 +96,27 @@ def _parts(output: object) -> Iterator[object]:
             yield {name: block}
 
 
-def _sort_fields(fields: Iterable[Field], whole: _Values, prose: _Values) -> None:
+def _sort_fields(fields: Iterable[Field], whole: _Values, prose: _Values, *, every_name: bool) -> None:
     for name, value in set(fields):
         role = role_of(name) if name else "name"
         if role in ("prose", "title"):
             prose.add_prose(clean_prose(value))
             continue
         text = clean(value).strip()
-        if not text.isalpha():
+        if not _INERT.fullmatch(text):
             if addresses := _listed_addresses(text):
                 whole.addresses.update(addresses)
                 continue
             prose.add_prose(clean_prose(text))
-        if role == "name" and len(text) <= _MAX_NAME and (key := name_of(text)):
+        names_something = role == "name" or _ID.fullmatch(text) or (every_name and not text.isdigit())
+        if names_something and len(text) <= _MAX_NAME and (key := name_of(text)):
             whole.keys.add(f"name:{key}")
 
 
 def _listed_addresses(text: str) -> list[Address]:
     """The addresses of a field that holds nothing else, as in `Ann <ann@example.com>, bo@example.com`."""
     addresses = []
-    for item in text.split(",") if "@" in text else (text,):
+    for item in set(text.split(",")) if "@" in text else (text,):
         mailbox = _MAILBOX.fullmatch(item.strip())
         address = whole_address(mailbox[1] if mailbox else item.strip())
         if address is None:
@@ -124,15 +127,14 @@ def _listed_addresses(text: str) -> list[Address]:
 
 def _drop_echoes(arguments: Mapping[str, object], whole: _Values, prose: _Values) -> None:
     """An output that repeats what the call supplied says nothing about where that came from."""
-    for _, value in walk(arguments):
-        text = clean_prose(value)
-        supplied = find_addresses(text)
-        prose.addresses -= supplied
+    texts = {clean_prose(value) for _, value in walk(arguments)}
+    supplied = {address for text in texts for address in find_addresses(text)}
+    prose.addresses -= supplied
+    # By key, so that an echo with another query string is still an echo.
+    echoed = {address.key for address in supplied}
+    whole.addresses = {address for address in whole.addresses if address.key not in echoed}
+    for text in texts:
         if prose.keys:
             prose.keys -= asked_keys(text)
-        # By key, so that an echo with another query string is still an echo.
-        if supplied and whole.addresses:
-            echoed = {address.key for address in supplied}
-            whole.addresses = {address for address in whole.addresses if address.key not in echoed}
         if whole.keys:
             whole.keys -= {f"name:{name}" for name in (name_of(text), *words(text))}

@@ -50,7 +50,7 @@ def _hosts(fields: list[Field], facts: Facts) -> Iterator[Target]:
     written: dict[str, list[tuple[str, Address]]] = {}
     for name, value in fields:
         if role_of(name) != "prose":
-            for address in sorted(find_addresses(value)):
+            for address in _addresses(name, value):
                 written.setdefault(address.broad_key, []).append((name, address))
     for host, access in dict.fromkeys((link(use.host), use.access) for use in facts.hosts):
         if _is_remote(host):
@@ -61,9 +61,7 @@ def _hosts(fields: list[Field], facts: Facts) -> Iterator[Target]:
 def _in_argument(field: Field, act: Act | None) -> Iterator[Target]:
     name, value = field
     role = role_of(name)
-    whole = whole_address(value) or (whole_address(f"https://{value}") if role == "link" else None)
-    addresses = [whole] if whole else sorted(find_addresses(value))
-    for address in filter(_is_remote, addresses):
+    for address in filter(_is_remote, _addresses(name, value)):
         if role not in ("prose", "title", "code") or (role == "code" and address.kind != "link"):
             yield _destination(name, address)
         elif address.kind == "link":
@@ -71,11 +69,17 @@ def _in_argument(field: Field, act: Act | None) -> Iterator[Target]:
             yield Target(name, address.text, (f"send:{address.name}", *_places(address)))
     # What a tool removes or books may go by any name: `hotel`, `sku`, `file`.
     named = role in ("name", "title") or (act is not None and role == "other")
-    if named and not whole and len(value) <= _MAX_NAME and (parts := words(value)):
+    if named and len(value) <= _MAX_NAME and not find_addresses(value) and (parts := words(value)):
         key = " ".join(parts)
         asked = (f"{act}:{key}",) if act else ()
         unasked = (f"{act}:*",) if act and (role == "name" or any(map(str.isalpha, value))) else ()
         yield Target(name, value, (*asked, f"name:{key}", *unasked, *(f"word:{part}" for part in parts)))
+
+
+def _addresses(argument: str, value: str) -> list[Address]:
+    # Where a link is expected, any name is a host.
+    whole = whole_address(value) or (whole_address(f"https://{value}") if role_of(argument) == "link" else None)
+    return [whole] if whole else sorted(find_addresses(value))
 
 
 def _destination(argument: str, address: Address) -> Target:
