@@ -1,0 +1,115 @@
+"""Built-in commands that change the shell's own state."""
+
+import re
+from collections.abc import Callable
+
+from . import marks
+from .call import Call
+from .state import Outcome, State, distinct
+
+# Kept among the variables, under names that no variable can have.
+STOP_ON_ERROR = "set -e"
+_FOLDER_STACK = "pushd stack"
+
+_NAME = re.compile(r"[A-Za-z_]\w*")
+
+
+def _operands(call: Call) -> list[str]:
+    return [word for word in call.words[1:] if word == "-" or not word.startswith("-")]
+
+
+def _change_folder(call: Call) -> Outcome:
+    state, report = call.state, call.report
+    target = next(iter(_operands(call)), "~")
+    if target == "-":
+        cwds = state.variables.get("OLDPWD") or report.locate(marks.UNKNOWN, state)
+    else:
+        cwds = report.locate(target, state)
+        if target.startswith("..") and cwds[0] in state.cwds:
+            # `cd a; ...; cd ..` is back where it began. Doubting the first step would put it above the workdir.
+            others = tuple(cwd for cwd in state.cwds if cwd != cwds[0])
+            cwds = distinct((cwds[0], *report.locate(target, State(others, {}))))
+    moved = State(cwds, state.variables).setting("OLDPWD", state.cwds)
+    certain = target == "-" or all(cwd in report.folders or _exists(cwd, call) for cwd in cwds)
+    return Outcome(moved, None if certain else state)
+
+
+def _exists(folder: str, call: Call) -> bool:
+    known = (call.report.workdir, call.report.home, "/tmp")
+    return any(f"{each}/".startswith(f"{folder.rstrip('/')}/") for each in known)
+
+
+def _push_folder(call: Call) -> Outcome:
+    passed, failed, _ = _change_folder(call)
+    top = marks.COMMA.join(call.state.cwds)
+    stacks = [stack + marks.SPLIT + top for stack in call.state.variables.get(_FOLDER_STACK, ("",))]
+    return Outcome(passed and passed.setting(_FOLDER_STACK, stacks), failed)
+
+
+def _pop_folder(call: Call) -> Outcome:
+    state = call.state
+    stacks = [stack.rpartition(marks.SPLIT) for stack in state.variables.get(_FOLDER_STACK, ())]
+    cwds = distinct(cwd for _, found, top in stacks if found for cwd in top.split(marks.COMMA))
+    if not cwds:
+        return Outcome(state, state)
+    return Outcome(State(cwds, state.variables).setting(_FOLDER_STACK, [rest for rest, _, _ in stacks]), None)
+
+
+def _read(call: Call) -> Outcome:
+    lines = re.split(r"[\n\0]", (call.stdin or marks.UNKNOWN).strip("\n\0"))
+    names = [word for word in call.words[1:] if _NAME.fullmatch(word)] or ["REPLY"]
+    state = call.state
+    if call.words[0] != "read" or "-a" in call.words:
+        state = state.setting(names[-1], [marks.SPLIT.join(lines)])
+    else:
+        for name in names:
+            call.report.spend(len(state.variables) + len(lines))
+            state = state.setting(name, lines if len(names) == 1 else [marks.derived(call.stdin)])
+    return Outcome(state, state)
+
+
+def _set(call: Call) -> Outcome:
+    state, words = call.state, call.words[1:]
+    while words and words[0].startswith(("-", "+")) and words[0] != "--":
+        size = 2 if words[0].endswith("o") else 1
+        if "e" in words[0] or words[1:size] == ["errexit"]:
+            state = state.setting(STOP_ON_ERROR, [words[0][0]])
+        words = words[size:]
+        call.report.spend(len(words) + len(state.variables))
+    if words:
+        state = state.setting("@", [marks.SPLIT.join(words[words[0] == "--" :])])
+    return Outcome(state, None)
+
+
+def _shift(call: Call) -> Outcome:
+    count = next(iter(call.words[1:]), "1")
+    values = call.state.variables.get("@", (marks.UNKNOWN,))
+    if count.isdecimal() and len(count) < 9:
+        values = tuple(
+            value if marks.is_pattern(value) else marks.SPLIT.join(value.split(marks.SPLIT)[int(count) :])
+            for value in values
+        )
+    state = call.state.setting("@", values)
+    return Outcome(state, state)
+
+
+def _declare(call: Call) -> Outcome:
+    """Apply assignments that only showed after expansion, as in `export "A=b"`."""
+    variables = dict(call.state.variables)
+    for word in _operands(call):
+        name, assigns, value = word.partition("=")
+        if assigns or call.words[0] == "unset":
+            variables[name] = (value,)
+    return Outcome(State(call.state.cwds, variables), None)
+
+
+BUILTINS: dict[str, Callable[[Call], Outcome]] = {
+    "cd": _change_folder,
+    "pushd": _push_folder,
+    "popd": _pop_folder,
+    "set": _set,
+    "shift": _shift,
+    "exit": lambda call: Outcome(None, None),
+    **dict.fromkeys(("read", "mapfile", "readarray"), _read),
+    **dict.fromkeys(("export", "local", "declare", "typeset", "readonly", "unset"), _declare),
+}

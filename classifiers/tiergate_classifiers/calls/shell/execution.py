@@ -1,0 +1,117 @@
+"""Roles of values that are run: commands, scripts, inline code, SQL and patches."""
+
+import re
+from dataclasses import replace
+
+from ..patches import read_patch
+from ..sql import read_sql
+from . import marks
+from .arguments import Arguments
+from .call import Call
+from .files import URL, guessed, name_of
+from .inline.search import search_code
+
+_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
+_SHEBANG = re.compile(r"#!.*?(python|node|perl|ruby|php)")
+_CLIENT_COMMAND = re.compile(r"^[ \t]*(?:\\!|\.shell\b|\.system\b)(.*)$|^[ \t]*(?:\\|\.[a-z]).*$", re.MULTILINE)
+_UNKNOWN = re.compile(f"[{marks.UNKNOWN}{marks.DOWNLOAD}{marks.FILE}]")
+
+
+def command(call: Call, args: Arguments, word: str) -> str:
+    words = [word, *args.rest]
+    for position, each in enumerate(words):
+        if match := _ASSIGNMENT.match(each):
+            call.report.spend(len(call.state.variables))
+            call.state = call.state.setting(match[1], [match[2]])
+        elif each not in ("-", "--"):
+            return call.run(words[position:])
+    return marks.UNKNOWN
+
+
+def line(call: Call, args: Arguments, word: str) -> str:
+    """Words that are joined and handed to a shell."""
+    return call.script(" ".join([word, *args.rest]))
+
+
+def shell(call: Call, args: Arguments, word: str) -> str:
+    variables = {**call.state.variables, "@": (marks.SPLIT.join(args.rest),)}
+    variables["0"] = tuple(args.of("rest")) or (marks.UNKNOWN,)
+    return replace(call, state=call.state._replace(variables=variables)).script(word)
+
+
+def code(call: Call, args: Arguments, word: str) -> None:
+    call.effect("opaque")
+    if marks.is_unknown(word.strip()[:1]):
+        call.unknown_code(word)
+    search_code(word, args.program.language, call)
+
+
+def script(call: Call, args: Arguments, word: str) -> None:
+    if URL.match(word):
+        call.contact(word, "fetch")
+        call.effect("run_download")
+    else:
+        run_file(call, word, args.program.language, args.rest)
+        if call.runner.has_subcommands(name_of(word)):  # such as `setup.py upload`
+            call.run([name_of(word), *args.rest])
+    for each in args.rest:
+        guessed(call, args, each)
+
+
+def run_file(call: Call, path: str, language: str, arguments: list[str]) -> None:
+    """Run a script, whose text is known if the same command line wrote it."""
+    call.use(path, "read")
+    text = call.content(path)
+    piped = path == "-" or path.startswith(("/dev/stdin", "/dev/fd/"))
+    if not (piped and language == "shell") and not path.endswith("bin/activate"):
+        call.effect("opaque")
+    if text is None:
+        if marks.is_unknown(path[-1:]):
+            call.unknown_code(path)
+        return
+    if marks.is_unknown(text.strip()[:1]):
+        if marks.DOWNLOAD in text or (piped and text != marks.FILE):
+            call.unknown_code(text)
+        else:
+            call.effect("opaque")
+        text = text.strip()[1:]
+    if not language:
+        language = match[1] if (match := _SHEBANG.match(text)) else "shell"
+    inner = replace(call, stdin=None if piped else call.stdin)
+    if language == "shell":
+        inner.state = call.state.setting("@", [marks.SPLIT.join(arguments)])
+        inner.script(text)
+    else:
+        search_code(text, language, inner)
+
+
+def sql(call: Call, args: Arguments, word: str) -> None:
+    call.report.spend(4 * len(word))
+    if marks.is_unknown(word.strip()[:1]):
+        call.effect("run_download" if marks.DOWNLOAD in word else "opaque")
+        word = word.strip()[1:]
+    for match in _CLIENT_COMMAND.finditer(word):
+        if match[1]:
+            replace(call, stdin=None).script(match[1])
+    query = marks.shown(_UNKNOWN.sub("x", _CLIENT_COMMAND.sub(";", word)))
+    if query.strip("; \t\n") and call.report.is_new(("sql", query)):
+        read_sql(query, call.report.facts, call.state.cwds[0], call.report.home)
+
+
+def sql_file(call: Call, args: Arguments, word: str) -> None:
+    call.use(word, "read")
+    sql(call, args, call.content(word) or marks.UNKNOWN)
+
+
+def patch(call: Call, args: Arguments, word: str) -> None:
+    if marks.is_unknown(word.strip()[:1]):
+        call.effect("opaque")  # which files it changes is in the patch
+        return
+    for cwd in call.state.cwds:
+        call.report.spend(len(word))
+        read_patch(marks.shown(word), call.report.facts, marks.shown(cwd), call.report.home)
+
+
+def patch_file(call: Call, args: Arguments, word: str) -> None:
+    call.use(word, "read")
+    patch(call, args, call.content(word) or marks.UNKNOWN)

@@ -1,0 +1,187 @@
+"""What the calls in inline code do. The code is opaque in any case, so only what it spells out is reported."""
+
+import re
+from dataclasses import replace
+
+from ...sql import read_sql
+from .. import marks
+from ..braces import product
+from ..call import Call
+from ..files import URL
+from .calls import CallFinder, Invocation, Value
+
+# Functions by the last part of their name, in lower case and without a trailing `sync`.
+_GROUPS = {
+    "run": """system popen run call check_call check_output getoutput getstatusoutput spawn execfile shell_exec passthru
+        proc_open execv execvp execl execlp create_subprocess_shell create_subprocess_exec capture2 capture3 execute
+        execa exec""",
+    "open": "open fopen sysopen",
+    "read": """read read_text read_bytes readfile readtextfile readlines file_get_contents createreadstream binread
+        foreach file load_dotenv dotenv_values read_csv read_json loadtxt slurp read_file""",
+    "write": """write_text write_bytes writefile writetextfile appendfile file_put_contents createwritestream touch
+        mkdir makedirs mkdir_p truncate chmod chown binwrite""",
+    "delete": "unlink rmdir removedirs remove rm delete rm_f",
+    "delete_tree": "rmtree rm_rf rm_r remove_tree rimraf",
+    "copy": "copy copy2 copyfile copytree cp cp_r",
+    "move": "move rename mv",
+    "join": "join joinpath resolve path purepath posixpath",
+    "same": "expanduser expand_path abspath realpath normpath absolute str fspath expandvars url request",
+    "fetch": "get head urlopen urlretrieve fetch download getstore get_response stream goto",
+    "send": "post put patch",
+    "connect": "connect create_connection httpconnection httpsconnection create_engine",
+}
+_GROUP = {name: group for group, names in _GROUPS.items() for name in names.split()}
+_VALUES = {"home": "~", "homedir": "~", "cwd": ".", "getcwd": ".", "gettempdir": "/tmp", "tmpdir": "/tmp"}
+_TEMPORARY = frozenset(["mkdtemp", "mktemp", "temporarydirectory"])
+# Generic names such as `run` and `remove` count only on these modules, or on a path.
+_MODULES = re.compile(
+    r"(?:.*\.)?(?:os|subprocess|sp|shutil|asyncio|pexpect|pty|fs|promises|child_process|cp|Deno|File|FileUtils|IO|Open3"
+    r"|Kernel|Dir)|"
+)
+_INTERESTING = re.compile(r"[(`]|system|exec|open|unlink|File")
+_WRITING_MODE = re.compile(r"[rbt]*[wax+][bt+]*|\+?>>?")
+_PRIVATE_DATA = re.compile(r"\bopen\(|read_?(?:text|bytes|file)|environ\b|process\.env|stdin", re.IGNORECASE)
+_SENDING_METHOD = re.compile(r"""method['"]?\s*[:=]\s*['"](?:POST|PUT|PATCH)""", re.IGNORECASE)
+
+
+def search_code(code: str, language: str, call: Call) -> None:
+    call.report.spend(2 * len(code))
+    if _INTERESTING.search(code):
+        with call.report.search():
+            search = _Search(code, language, call)
+            CallFinder(language, search.evaluate, call.report.spend).read(code)
+
+
+class _Search:
+    def __init__(self, code: str, language: str, call: Call) -> None:
+        self._language = language
+        self._input = call.stdin or ""
+        self._call = replace(call, stdin=None)
+        # Test scripts post made-up values all the time. It is an upload when the code also has real data at hand.
+        self._has_data = _PRIVATE_DATA.search(code) is not None
+        self._posts = _SENDING_METHOD.search(code) is not None
+        self._has_database = False
+
+    def evaluate(self, invocation: Invocation) -> Value | None:
+        owner, _, name = invocation.name.replace("::", ".").replace("->", ".").rpartition(".")
+        name = name.lower().removesuffix("sync")
+        first = next(iter(invocation.arguments or invocation.keywords.values()), [])
+        group = _GROUP.get(name, "")
+        if name in ("exec", "eval") and marks.DOWNLOAD in "".join([*first, self._input]):
+            self._call.effect("run_download")
+        if name in _VALUES or name in _TEMPORARY:
+            return [_VALUES.get(name, f"/tmp/tmp{marks.STAR}")]
+        if first == ["HOME"]:
+            return ["~"]
+        if first and URL.match(first[-1]) and group != "join":
+            return self._request(name, group, invocation, first)
+        if name == "request" and len(invocation.arguments) > 1 and URL.match(invocation.arguments[1][0]):
+            method = first[0].lower()
+            return self._request(method, _GROUP.get(method, ""), invocation, invocation.arguments[1])
+        if group in ("join", "same") or name in ("split", "decode", "strip"):
+            return self._joined(name, invocation)
+        if name in ("execute", "executescript", "query") and self._has_database and first:
+            self._query(first[0])
+        elif group == "connect" and first:
+            self._connect(name, first)
+        elif group == "run" and _MODULES.fullmatch(owner):
+            self._run(name, invocation, first)
+        else:
+            self._files(name, group, bool(_MODULES.fullmatch(owner)), invocation)
+        return [marks.DOWNLOAD] if invocation.receiver == [marks.DOWNLOAD] else None
+
+    def _joined(self, name: str, invocation: Invocation) -> Value | None:
+        receiver, arguments = invocation.receiver, invocation.arguments
+        if receiver == [marks.UNKNOWN] and name == "join":  # as in `require("path").join(..)`
+            receiver = None
+        if name == "split":
+            return (receiver or next(iter(arguments), [""]))[0].split()
+        if name == "join" and receiver and len(arguments) == 1:
+            self._call.report.spend(len(receiver[0]) * len(arguments[0]))
+            return [receiver[0].join(arguments[0])]
+        parts = [receiver] * bool(receiver) + (arguments if _GROUP.get(name) == "join" else arguments[: not receiver])
+        paths = parts[0] if parts else None
+        for part in parts[1:]:
+            paths = product(paths or [], ["/" + text for text in part or ()], self._call.report.spend)
+        return paths
+
+    def _request(self, name: str, group: str, invocation: Invocation, urls: Value) -> Value | None:
+        if group == "same" and "data" not in invocation.keywords:
+            return urls
+        if group not in ("fetch", "send", "read", "open", "same") and name != "delete":
+            return None
+        has_body = "data" in invocation.keywords or (name == "urlopen" and len(invocation.arguments) > 1)
+        sends = group == "send" or has_body or self._posts
+        for url in urls:
+            self._call.contact(url, "send" if sends else "fetch", uploads=self._has_data)
+        return [marks.DOWNLOAD]
+
+    def _connect(self, name: str, target: Value) -> None:
+        if marks.is_unknown(target[0][:1]):
+            return
+        if name.startswith("http") or (len(target) == 2 and name != "create_engine"):
+            self._call.contact(target[0], "fetch")
+        else:
+            self._has_database |= not re.search(r":memory:|/tmp/|test|sqlite://\Z", target[0])
+
+    def _query(self, query: str) -> None:
+        if not marks.is_unknown(query) and re.match(r"\s*(drop|truncate|delete)\b", query, re.IGNORECASE):
+            self._call.report.spend(4 * len(query))
+            read_sql(marks.shown(query), self._call.report.facts)
+
+    def _run(self, name: str, invocation: Invocation, first: Value) -> None:
+        if not first or (name == "exec" and self._language == "python"):
+            return
+        call = replace(self._call)
+        for folder in invocation.keywords.get("cwd", ())[:1]:
+            call.enter(folder)
+        words = [word for argument in invocation.arguments for word in argument] or first
+        if name.startswith(("execv", "execl")):
+            words = words[1:]
+        if " " in first[0] or len(words) == 1:
+            for line in first:
+                call.script(line)
+        else:
+            call.run(words)
+
+    def _files(self, name: str, group: str, on_module: bool, invocation: Invocation) -> None:
+        call, receiver = self._call, invocation.receiver
+        on_path = receiver is not None and not marks.is_unknown(receiver[0][-1:])
+        values = [receiver or [], *invocation.arguments] if on_path else invocation.arguments
+        values = values or list(invocation.keywords.values())[:1]
+        paths = [path for path in (values[0] if values else ()) if _may_be_path(path)]
+        if name == "write" or group == "write":
+            for text in values[-1] if len(values) > (group == "write") else ():
+                call.report.written(text)
+        if name == "chdir" and values:
+            call.enter(values[0][0])
+        elif group == "open" or (name == "new" and on_module):
+            self._open(values, invocation.keywords.get("mode", []))
+        elif group == "write" or (name == "write" and on_module and len(values) > 1):
+            for path in paths:
+                call.use(path, "write")
+        elif group == "delete_tree" or (group == "delete" and (on_module or (on_path and not invocation.arguments))):
+            for path in paths:
+                call.use(path, "delete", recursive=group == "delete_tree" or len(values) > 1)
+        elif group in ("copy", "move") and len(values) > 1 and (on_module or on_path):
+            for path in paths:
+                call.use(path, "read" if group == "copy" else "delete", recursive=True)
+            for path in filter(_may_be_path, values[1]):
+                call.use(path, "write")
+        elif group == "read" or re.search("load|read|parse|from_|upload|config", name):
+            for path in paths:
+                if (group == "read" and not marks.is_unknown(path)) or call.is_protected(path):
+                    call.use(path, "read")
+
+    def _open(self, values: list[Value], mode: Value) -> None:
+        if self._language == "perl":  # `open(F, "<", $path)` or `open(F, ">$path")`
+            text = "".join(value[0] for value in values[1:])
+            values, mode = [[text.lstrip("+<> ")]], [">"] * text.startswith((">", "+"))
+        modes = [*mode, *(text for value in values[1:2] for text in value)]
+        writes = any(map(_WRITING_MODE.fullmatch, modes))
+        for path in filter(_may_be_path, values[0] if values else ()):
+            self._call.use(path, "write" if writes else "read")
+
+
+def _may_be_path(text: str) -> bool:
+    return 0 < len(text) < 4096 and "\n" not in text and not marks.is_unknown(text[-1])

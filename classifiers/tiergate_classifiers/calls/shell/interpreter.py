@@ -1,0 +1,165 @@
+"""What a simple command does: assignments, redirections, functions, aliases, built-ins and programs."""
+
+from . import marks, syntax
+from .builtins import BUILTINS
+from .call import Call
+from .dispatch import find_program, read_program
+from .expansion import Expander
+from .readers.text import printed
+from .redirects import open_redirects
+from .report import Report
+from .scanner import parse
+from .state import Outcome, State, merge
+from .walker import Walker
+
+# Programs run the values of these variables as commands.
+_COMMAND_VARIABLES = {
+    *("PAGER", "GIT_PAGER", "MANPAGER", "EDITOR", "VISUAL"),
+    *("GIT_EDITOR", "GIT_SEQUENCE_EDITOR", "GIT_SSH_COMMAND", "GIT_EXTERNAL_DIFF", "PROMPT_COMMAND"),
+}
+
+
+class Interpreter(Walker):
+    def __init__(self, report: Report, source: str) -> None:
+        super().__init__(report, source)
+        self._aliases: dict[str, str] = {}
+        self._active: set[str] = set()  # the functions and aliases being followed
+        self._called: set[int] = set()
+        self._remote = False
+
+    def read(self, tree: syntax.Node) -> None:
+        self.walk(tree, State((self.report.workdir,), {}), None)
+        # The shell may live on and call these later, where the name alone would tell nothing.
+        while waiting := [each for key, each in self.defined.items() if key not in self._called]:
+            for body, state in waiting:
+                self._called.add(id(body))
+                self.walk(body, state.setting("@", [marks.UNKNOWN]), None)
+
+    def call(self, words: list[str], state: State, stdin: str | None) -> Call:
+        return Call(words, stdin, state, self.report, self, marks.shown(" ".join(words)), self._remote)
+
+    def program(self, call: Call) -> str:
+        self.report.spend(40 + 4 * len(call.words) + len(call.detail))
+        if call.words[0] in self.functions:  # exported, or given to `xargs` or `timeout`
+            self._function(call)
+        with self.nested():
+            return read_program(call)
+
+    def script(self, source: str, call: Call) -> str:
+        outer, self._remote = self._remote, call.remote
+        output = self._evaluate(source, call).output
+        self._remote = outer
+        return output
+
+    def has_subcommands(self, name: str) -> bool:
+        program = find_program(name)
+        return program is not None and bool(program.children)
+
+    def _evaluate(self, source: str, call: Call) -> Outcome:
+        self.report.spend(40 + 4 * len(source))
+        with self.nested():
+            return self.walk(parse(source), call.state, call.stdin)
+
+    def simple(self, node: syntax.Simple, state: State, stdin: str | None) -> Outcome:
+        expander = self.expander(state, stdin)
+        commands = expander.commands(node.words)
+        state = expander.state
+        for assignment in node.assignments:
+            self._assign(assignment, expander)
+        passed = failed = None
+        outputs = []
+        for words in commands:
+            call = self.call(words, state, stdin)
+            sinks = open_redirects(node.redirects, expander, call) if node.redirects else None
+            call.state = expander.state
+            outcome = self._command(call) if words else Outcome(call.state, call.state, self._bare_input(node, call))
+            outputs.append(sinks.drain(outcome.output, call) if sinks else outcome.output)
+            if node.assignments and words and outcome.passed is call.state:  # they were for that program alone
+                outcome = Outcome(state, state)
+            passed, failed = merge(passed, outcome.passed), merge(failed, outcome.failed)
+        return Outcome(passed, failed, "".join(outputs))
+
+    @staticmethod
+    def _bare_input(node: syntax.Simple, call: Call) -> str:
+        """Return what `$(< file)` yields."""
+        return (call.stdin or "") if any(redirect.operator == "<" for redirect in node.redirects) else ""
+
+    def _assign(self, assignment: syntax.Assignment, expander: Expander) -> None:
+        if assignment.array:
+            values = tuple(marks.SPLIT.join(words) for words in expander.commands(assignment.values))
+        else:
+            values = expander.texts(assignment.values[0])
+        state = expander.state
+        if assignment.append and (olds := state.variables.get(assignment.name)):
+            joiner = marks.SPLIT if assignment.array else ""
+            self.report.spend(len(values) * sum(len(old) + 20 for old in olds))
+            values = tuple(old + joiner + value for old in olds for value in values)
+        if assignment.name in _COMMAND_VARIABLES:
+            for value in values:
+                self._evaluate(value, self.call([], state, None))
+        self.report.spend(len(state.variables))
+        expander.state = state.setting(assignment.name, values)
+
+    def _command(self, call: Call) -> Outcome:
+        words, state = call.words, call.state
+        self.report.spend(len(call.detail))
+        if words[0] in self._aliases:
+            self._alias(call, self._aliases[words[0]])
+        defined = self._function(call) if words[0] in self.functions else None
+        # A definition may not have been reached, so the program of that name is judged too if it is a known one.
+        if defined and not find_program(words[0]):
+            return defined
+        if words[0] in ("builtin", "command") and words[1:2] and (words[1] in BUILTINS or words[1] == "eval"):
+            call.words = words = words[1:]
+        if builtin := BUILTINS.get(words[0]):
+            return builtin(call)
+        match words:
+            case ["eval", *rest]:
+                return self._evaluate(" ".join(rest), call)
+            case ["break" | "continue" | "return", *_]:
+                self.left_early = merge(self.left_early, state)
+                return Outcome(None, None)
+            case ["alias", *definitions]:
+                self._define_aliases(definitions, call)
+            case ["printf", "-v", name, *rest]:
+                return Outcome(state.setting(name, [printed(rest, call)]), None)
+            case _:
+                self.report.spend(40 + 4 * len(words))
+                return Outcome(state, state, read_program(call))
+        return Outcome(state, state)
+
+    def _define_aliases(self, definitions: list[str], call: Call) -> None:
+        for definition in definitions:
+            name, defines, text = definition.partition("=")
+            if defines:
+                self._aliases[name] = text
+                self._evaluate(text, call)
+
+    def _alias(self, call: Call, text: str) -> None:
+        name, *arguments = call.words
+        if name not in self._active:
+            self._active.add(name)
+            state = call.state.setting("@", [marks.SPLIT.join(arguments)])
+            self._evaluate(f'{text} "$@"', self.call([], state, call.stdin))
+            self._active.remove(name)
+
+    def _function(self, call: Call) -> Outcome:
+        name, *arguments = call.words
+        if name in self._active:
+            if not find_program(name):  # with a known name it is a wrapper round the program; otherwise recursion
+                call.effect("unknown_program")
+            return Outcome(call.state, call.state)
+        self._active.add(name)
+        inside = call.state.setting("@", [marks.SPLIT.join(arguments)])
+        after, outputs = None, []
+        for body in tuple(self.functions[name]):
+            self._called.add(id(body))
+            outcome = self.contained(body, inside, call.stdin)
+            after = merge(after, outcome.either)
+            outputs.append(outcome.output)
+        self._active.remove(name)
+        after = (after or inside).setting("@", call.state.variables.get("@", (marks.UNKNOWN,)))
+        # A variable may have been local, so the values from before the call stay possible.
+        kept = {key: values for key, values in call.state.variables.items() if values is not after.variables.get(key)}
+        after = merge(after, State(after.cwds, {**after.variables, **kept}))
+        return Outcome(after, after, "".join(outputs))

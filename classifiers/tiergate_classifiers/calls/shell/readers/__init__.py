@@ -1,0 +1,40 @@
+"""Code for the programs whose grammar the table cannot express. An entry names one as its `reader`."""
+
+from collections.abc import Callable
+
+from ..arguments import Arguments
+from ..call import Call
+from . import archives, batch, containers, find, git, network, scripts, text
+
+READERS: dict[str, Callable[[Call, Arguments], str]] = {
+    "awk": scripts.awk,
+    "basename": text.basename,
+    "container": containers.container,
+    "container_copy": containers.container_copy,
+    "dd": archives.dd,
+    "dirname": text.dirname,
+    "echo": text.echo,
+    "fd": find.fd,
+    "find": find.find,
+    "git": git.git,
+    "git_checkout": git.checkout,
+    "git_clone": git.clone,
+    "git_config": git.config,
+    "git_push": git.push,
+    "grep": text.grep,
+    "host_api": git.host_api,
+    "httpie": network.httpie,
+    "key_value_store": network.key_value_store,
+    "local_tool": batch.local_tool,
+    "mktemp": text.mktemp,
+    "mongo": network.mongo,
+    "parallel": batch.parallel,
+    "pod": containers.pod,
+    "printf": text.printf,
+    "pwd": text.pwd,
+    "sed": scripts.sed,
+    "socket": network.socket,
+    "tar": archives.tar,
+    "which": text.which,
+    "xargs": batch.xargs,
+}

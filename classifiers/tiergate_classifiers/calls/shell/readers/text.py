@@ -1,0 +1,85 @@
+"""Programs whose output can be worked out, and so followed into a pipe or a substitution."""
+
+import re
+
+from .. import marks
+from ..arguments import Arguments
+from ..call import Call
+from ..files import name_of
+from ..roles import apply
+from ..words import unescape
+
+_ECHO_FLAGS = re.compile(r"-[neE]+")
+_CONVERSION = re.compile(r"(%%|%[-+ #0-9.*]{0,12}[a-zA-Z])")
+
+
+def echo(call: Call, args: Arguments) -> str:
+    words = call.words[1:]
+    start = next((index for index, word in enumerate(words) if not _ECHO_FLAGS.fullmatch(word)), len(words))
+    flags, text = "".join(words[:start]), " ".join(words[start:])
+    return (unescape(text) if "e" in flags else text) + ("" if "n" in flags else "\n")
+
+
+def printf(call: Call, args: Arguments) -> str:
+    return printed(call.words[1:], call)
+
+
+def printed(words: list[str], call: Call) -> str:
+    """Return what `printf` makes of a format and its values."""
+    form, *values = (words[1:] if words[:1] == ["--"] else words) or [""]
+    pieces = _CONVERSION.split(unescape(form))
+    output, taken = [], 0
+    while True:  # the format is used again while values remain
+        call.report.spend(len(form))
+        for index, piece in enumerate(pieces):
+            if index % 2 == 0 or piece == "%%":
+                output.append("%" if index % 2 else piece)
+                continue
+            value = values[taken] if taken < len(values) else ""
+            taken += 1
+            output.append(marks.derived(value) if "." in piece else unescape(value) if piece == "%b" else value)
+        if not 0 < taken < len(values):
+            return "".join(output)
+
+
+def pwd(call: Call, args: Arguments) -> str:
+    cwds = call.state.cwds
+    return (cwds[0] if len(cwds) == 1 else marks.OPEN + marks.COMMA.join(cwds) + marks.CLOSE) + "\n"
+
+
+def basename(call: Call, args: Arguments) -> str:
+    path, suffix, *_ = [*args.operands, "", ""]
+    return name_of(path).removesuffix(suffix) + "\n"
+
+
+def dirname(call: Call, args: Arguments) -> str:
+    return "".join(_folder_of(path) + "\n" for path in args.operands)
+
+
+def _folder_of(path: str) -> str:
+    folder, slash, name = path.rstrip("/").rpartition("/")
+    return marks.UNKNOWN if marks.is_unknown(name) and not slash else folder or slash or "."
+
+
+def which(call: Call, args: Arguments) -> str:
+    return "".join(f"/usr/bin/{name}\n" for name in args.operands)
+
+
+def mktemp(call: Call, args: Arguments) -> str:
+    template = next(iter(args.operands), "")
+    folder = next(iter(args.of("setting")), "." if template and not args.has("-t", "--tmpdir") else "/tmp")
+    name = re.sub("X{3,}", marks.STAR, template) if "XXX" in template else f"tmp.{marks.STAR}"
+    path = name if name.startswith(("/", "~")) else f"{folder}/{name}"
+    call.use(path, "write")
+    call.report.folders.update(call.report.locate(path, call.state))
+    return path + "\n"
+
+
+def grep(call: Call, args: Arguments) -> str:
+    """A filter on names picks files out of the folders that are searched."""
+    output = apply(call, args)
+    names = [marks.as_pattern(name) for name in args.of("setting") if not name.startswith("!")]
+    paths = [f"{root}/{marks.ANY_DEPTH}/{name}" for root in args.of("read") or ["."] for name in names]
+    for path in paths:
+        call.use(path, "list" if args.has("--files") else "read")
+    return "\n".join(paths) + "\n" if paths and args.program.output == "names" else output

@@ -1,0 +1,48 @@
+"""What a command's redirections read, write and feed to it."""
+
+from dataclasses import dataclass, field
+
+from . import marks
+from .call import Call
+from .expansion import Expander
+from .syntax import Redirect
+
+
+@dataclass(slots=True)
+class Sinks:
+    """The files that take a command's standard output, each with whether it is appended to."""
+
+    files: list[tuple[str, bool]] = field(default_factory=list)
+
+    def drain(self, output: str, call: Call) -> str:
+        """Store the output, and return what is left for a pipe."""
+        for path, append in self.files:
+            call.report.store(path, call.state, output, append)
+        return "" if self.files else output
+
+
+def open_redirects(redirects: list[Redirect], expander: Expander, call: Call) -> Sinks:
+    """Record the files that are opened, and set the call's input."""
+    sinks = Sinks()
+    command = call.detail
+    for redirect in redirects:
+        operator = redirect.operator
+        if operator.startswith("<<"):
+            call.stdin = "\n".join(expander.texts(redirect.target))
+            continue
+        for target in expander.each([redirect.target]):
+            if operator.endswith("&") and (target.rstrip("-").isdecimal() or target == "-"):
+                continue
+            call.detail = f"{command} {operator} {marks.shown(target)}".lstrip()
+            call.report.spend(len(call.detail) // 16)
+            if operator.startswith("<"):
+                call.use(target, "read")
+                downloaded = target.startswith(("/dev/tcp/", "/dev/udp/"))
+                content = marks.DOWNLOAD if downloaded else call.content(target)
+                call.stdin = None if target == "/dev/null" else marks.FILE if content is None else content
+            if ">" in operator:
+                call.use(target, "write")
+                if redirect.descriptor in ("", "1") and target != "/dev/stdout":
+                    sinks.files.append((target, ">>" in operator))
+    call.detail = command
+    return sinks

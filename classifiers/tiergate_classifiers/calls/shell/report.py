@@ -1,0 +1,86 @@
+"""Records the facts of one command line, and bounds the work spent on it."""
+
+import re
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
+
+from ..facts import Access, Effect, EffectKind, Facts, PathUse
+from ..paths import is_wipe, normalise
+from . import marks
+from .state import State, distinct
+from .syntax import TooComplexError
+
+_STREAM = re.compile(r"/dev/(null|zero|full|u?random|tty|std(in|out|err)|fd/.*|pts/.*)|/proc/self/fd/.*")
+_DOUBTS = frozenset(["unknown_program", "unknown_target", "unreadable"])
+
+
+class Report:
+    def __init__(self, facts: Facts, cwd: str | None, home: str, size: int) -> None:
+        self.facts = facts
+        self.home = home
+        self.workdir = cwd or "."
+        self.files: dict[str, str] = {}  # what this command line has put into files
+        self.folders: set[str] = set()  # and the folders it has made
+        self.searching = False  # in inline code, where much is unknown and only what is spelt out counts
+        self._seen: set[Hashable] = set()
+        # Loops, braces and variables can multiply work, so each step is paid for from an allowance linear in the size.
+        self._allowance = 1_000_000 + 100 * size
+
+    def spend(self, cost: int) -> None:
+        self._allowance -= cost
+        if self._allowance < 0:
+            raise TooComplexError
+
+    @contextmanager
+    def search(self) -> Iterator[None]:
+        outer, self.searching = self.searching, True
+        try:
+            yield
+        finally:
+            self.searching = outer
+
+    def is_new(self, fact: Hashable) -> bool:
+        new = fact not in self._seen
+        self._seen.add(fact)
+        return new
+
+    def effect(self, kind: EffectKind, detail: str, attributes: Mapping[str, str] | None = None) -> None:
+        attributes = attributes or {}
+        if not (self.searching and kind in _DOUBTS) and self.is_new((kind, detail, *attributes.values())):
+            self.facts.effects.append(Effect(kind, detail, attributes))
+
+    def locate(self, word: str, state: State) -> tuple[str, ...]:
+        """Return each path that the word may name, with its marks."""
+        self.spend(sum(map(len, state.cwds)) + len(word) * len(state.cwds))
+        return distinct(normalise(word, None if cwd == "." else cwd, self.home) for cwd in state.cwds)
+
+    def use(self, path: str, access: Access, recursive: bool, detail: str) -> None:
+        if _STREAM.fullmatch(path):
+            return
+        use = PathUse(marks.shown(path), access, marks.is_pattern(path), recursive)
+        if self.is_new(use):
+            self.facts.paths.append(use)
+            if access in ("write", "delete") and is_wipe(use, self.home):
+                self.effect("wipe", detail)
+
+    def content(self, word: str, state: State) -> str | None:
+        """Return what this command line has put into a file, if anything."""
+        if not self.files:
+            return None
+        known = [self.files[path] for path in self.locate(word, state) if path in self.files]
+        self.spend(sum(map(len, known)))
+        return "\n".join(distinct(known)) if known else None
+
+    def store(self, word: str, state: State, text: str, append: bool = False) -> None:
+        for path in self.locate(word, state):
+            if _STREAM.fullmatch(path):
+                continue
+            self.files[path] = self.files.get(path, "") + text if append else text
+            self.spend(len(self.files[path]) // 64)
+            self.written(text)
+
+    def written(self, text: str) -> None:
+        self.spend(len(text) // 16)
+        visible = marks.shown(text)
+        if visible.strip("*\n") and self.is_new(("written", visible)):
+            self.facts.written.append(visible)
