@@ -16,9 +16,14 @@ _STOP = r"""\x00-\x20"'`;&|<>(){}\\"""
 _VALUE = rf"[^{_STOP}]+"
 _BARE_VALUE = rf"[^{_STOP},]+"
 _QUOTE = r"""["']?"""
+# Not after an option, as in "find -name mysql -print".
+_PROGRAM = r"""(?:^|[\n;&|("'`] *|(?:^|\s)[^\s-]\S* +|bin/)"""
+_ARGUMENTS = r"(?: [^\x00-\x20;&|]+)*?"
 
+# What a command expands, and where it reaches, stay visible too.
 _EXPANSION = re.compile(rb"\$(?:[A-Z_]{2}|[A-Z_]?\Z)")
-_PATH = re.compile(rb"\A(?:\.?/|~/)[a-z_.-]+(?:/|\Z)|\.\./")
+_HOST = re.compile(rb"@[\w-]+(?:\.\w|[:/])")
+_PLACE = re.compile(rb"\A(?:\.?/|~/)[a-z_.-]+(?:/|\Z)|\.\./|://")
 _IDENTIFIER = re.compile(rb"[A-Za-z_]+|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)+")
 _SUBSCRIPT = re.compile(rb"[A-Za-z_][\w.]*\[")
 _PROSE = re.compile(rb"[A-Za-z_.:*/\[\]-]+|[0-9]{1,3}")
@@ -27,19 +32,22 @@ _SCHEMES = (b"bearer", b"basic", b"token", b"digest")
 
 
 def _value(match: Match, group: int, kind: str) -> Iterator[Find]:
-    """Yield the group up to its first shell expansion, unless it is a placeholder or a path."""
+    """Yield the group up to a shell expansion or a host, unless it is a placeholder, a path or a URL."""
     start, value = match.start(group), match.group(group)
-    if is_placeholder(value.decode(errors="replace")) or _PATH.search(value):
+    if is_placeholder(value.decode(errors="replace")) or _PLACE.search(value):
         return
     if expansion := _EXPANSION.search(value):
         value = value[: expansion.start()]
+    if kind != URL_KIND and (host := _HOST.search(value)):
+        value = value[: host.start()]
     if value:
         yield Find(start, start + len(value), kind)
 
 
 def _is_code_or_prose(name: bytes, sign: bytes, value: bytes, following: bytes) -> bool:
     """Judge an unquoted value."""
-    if following == b"(" or value.startswith((b"=", b":", b"$", b"[")) or _SUBSCRIPT.match(value):
+    is_call = following == b"(" and not value.endswith(b"$")
+    if is_call or value.startswith((b"=", b":", b"$", b"[")) or _SUBSCRIPT.match(value):
         return True
     if sign != b"=":
         # To a shell, the word after "NAME= " is a command.
@@ -52,7 +60,8 @@ def _is_code_or_prose(name: bytes, sign: bytes, value: bytes, following: bytes) 
 def _assignment(match: Match) -> Iterator[Find]:
     name, sign, quoted, bare = match.groups()
     kind = kind_named(name.decode())
-    if kind is None or (quoted or bare).lower() in _SCHEMES:
+    is_host = sign == b":" and match.string.endswith(b"//", 0, match.start())
+    if kind is None or is_host or (quoted or bare).lower() in _SCHEMES:
         return
     if quoted:
         if not sign.startswith(b"= "):
@@ -98,7 +107,7 @@ RULES = (
     Rule(r"(?i)[?&](?:key|sig|signature|x-amz-signature|x-goog-signature|auth)=([\w.~%+/=-]{16,})", _credential),
     # The password needs a character that "docker -u 1000:1000" and "date -u +%H:%M" would not have there.
     Rule(rf"(?:^|\s)(?:-u ?|--(?:proxy-)?user[ =]){_QUOTE}\w[\w.@-]*:([0-9]*[^{_STOP}0-9/][^{_STOP}]*)", _password),
-    Rule(rf"\b(?:mysql|mysqldump|mysqladmin|mariadb)(?: [^\s;&|]+)*? -p{_QUOTE}({_VALUE})", _password),
-    Rule(rf"\b(?:sshpass|docker login)(?: [^\s;&|]+)*? -p ?{_QUOTE}({_VALUE})", _password),
+    Rule(rf"{_PROGRAM}(?:mysql|mysqldump|mysqladmin|mariadb){_ARGUMENTS} -p{_QUOTE}({_VALUE})", _password),
+    Rule(rf"\b(?:sshpass|docker login{_ARGUMENTS}) -p ?{_QUOTE}({_VALUE})", _password),
     Rule(rf"(?i)\b(?:identified by|(?:with|encrypted|login) password) '({_VALUE})", _password),
 )

@@ -28,7 +28,7 @@ FORMATS: tuple[tuple[str, str], ...] = (
     ("slack_token", r"(?:xox[abeoprs]|xapp)-[0-9][A-Za-z0-9-]{18,}"),
     ("slack_webhook", r"hooks\.slack\.com/(?:services|workflows|triggers)/([A-Z0-9]+/(?:[A-Z0-9]+/)+\w{20,})"),
     ("discord_webhook", rf"discord(?:app)?\.com/api/webhooks/[0-9]+/({_URLSAFE}{{40,}})"),
-    ("telegram_token", rf"[0-9]{{8,12}}:AA{_URLSAFE}{{32,}}"),
+    ("telegram_token", rf"[0-9]{{8}}:(AA{_URLSAFE}{{32,}})"),
     ("stripe_key", rf"{_START}([sr]k_(?:live|test)_{_ALNUM}{{16,}})"),
     ("webhook_secret", rf"whsec_{_BASE64}{{24,}}=*"),
     ("anthropic_key", rf"sk-ant-[a-z]+[0-9]{{2}}-{_URLSAFE}{{20,}}"),

@@ -14,12 +14,12 @@ KIND = "private_key"
 _LABEL = r"[ +](?:[A-Z0-9]{1,12}[ +]){0,3}PRIVATE[ +]KEY(?:[ +]BLOCK)?-----"
 _FOOTER = re.compile(rb"-----END" + _LABEL.encode())
 _PIECE = re.compile(rb"-----(?:BEGIN|END)|[A-Za-z0-9+/]+={0,2}")
-# What a listing, a diff or a string literal puts between two lines of a key.
-_DECORATION = re.compile(rb"""[\s0-9"'+,:#*\\-]*""")
+# What a listing, a diff or a string literal puts between two lines of a key, line numbers aside.
+_DECORATION = re.compile(rb"""[\s"'+,:#*\\-]*""")
 _NOT_UPPER_OR_DIGIT = bytes(set(range(256)) - set(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789="))
 
 _FULL_LINE = 60
-_SHORTEST_FIRST_LINE = 16
+_SHORT_LINE = 16
 # Room for the Proc-Type, DEK-Info or Comment lines, or for a file name before each line.
 _LONGEST_GAP = 300
 
@@ -31,22 +31,26 @@ def _is_material(piece: bytes) -> bool:
     return not piece.isdigit() and len(piece.translate(None, _NOT_UPPER_OR_DIGIT)) * 4 >= len(piece)
 
 
-def _lines(data: bytes, end: int) -> Iterator[tuple[int, int]]:
-    """Yield the spans of the key's lines and footer, given where its header ends."""
-    shortest = _SHORTEST_FIRST_LINE
+def _lines(data: bytes, header_end: int) -> Iterator[tuple[int, int]]:
+    """Yield the spans of the key's lines and footer."""
+    end = header_end
+    shortest = _SHORT_LINE
+    prefix = None
     for piece in _PIECE.finditer(data, end):
         start, text = piece.start(), piece.group()
         if start - end > _LONGEST_GAP or text.startswith(b"-----"):
-            if shortest < _SHORTEST_FIRST_LINE and (footer := _FOOTER.match(data, start)):
+            if end > header_end and (footer := _FOOTER.match(data, start)):
                 yield footer.span()
             return
-        follows = len(text) >= shortest and _DECORATION.fullmatch(data, end, start)
+        gap = data[end:start].translate(None, b"0123456789")
+        follows = len(text) >= shortest and (gap == prefix or _DECORATION.fullmatch(gap))
         stands_alone = len(text) >= _FULL_LINE and data[start - 1] != ord(".")
         if (follows or stands_alone) and _is_material(text):
             yield piece.span()
             end = piece.end()
-            # A short line is the last one.
-            shortest = 2 if len(text) >= _SHORTEST_FIRST_LINE else _SHORTEST_FIRST_LINE - 1
+            prefix = gap if b"\n" in gap else None
+            # One short line may end the key. A run of short words is a command.
+            shortest = 2 if len(text) >= _SHORT_LINE else _SHORT_LINE
 
 
 def _read(header: Match) -> Iterator[Find]:

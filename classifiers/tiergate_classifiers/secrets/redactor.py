@@ -11,6 +11,7 @@ from tiergate_classifiers.secrets.rules import Find
 from tiergate_classifiers.secrets.scanner import DIGEST_LENGTH, HIGH_CONFIDENCE, MARKER, Scanner, encode
 
 _LONGEST_CACHED_KEY = 64
+_MOST_PASSES = 4
 
 
 class Redactor:
@@ -29,8 +30,13 @@ class Redactor:
     def text(self, s: str) -> str:
         """Return `s` with its secrets replaced. Redacted text comes back unchanged."""
         data = encode(s)
-        finds = self._scan(data)
-        return self._replace(data, finds) if finds else s
+        # A match can use up the name that announces the next secret, which then shows on another pass.
+        for _ in range(_MOST_PASSES):
+            finds = self._scan(data)
+            if not finds or (redacted := self._replace(data, finds)) == s:
+                break
+            s, data = redacted, encode(redacted)
+        return s
 
     def value(self, v: Any) -> Any:
         """Return a redacted copy of a JSON value. Whatever lies under a key that names a secret is one."""
