@@ -18,7 +18,7 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 # Character n-grams outnumber words seven to one, and would otherwise drown them.
 _WORD_WEIGHT = 1.5
 # Added to a window's length, so that a word or two alone is weak evidence.
-_SMOOTHING = 4000.0
+_SMOOTHING = 200_000.0
 
 
 class Features(NamedTuple):
@@ -58,9 +58,9 @@ def extract(windows: Sequence[list[str]]) -> Features:
 
 
 def rarity(features: Features) -> NDArray[np.float16]:
-    """Return each bucket's inverse document frequency."""
+    """Return each bucket's inverse document frequency, squared, because common words mostly carry a source's style."""
     documents = features.rows[-1] + 1
-    weights = np.log((documents + 1) / (np.bincount(features.buckets, minlength=BUCKETS) + 1)) + 1
+    weights = (np.log((documents + 1) / (np.bincount(features.buckets, minlength=BUCKETS) + 1)) + 1) ** 2
     weights[BUCKETS // 2 :] *= _WORD_WEIGHT
     return np.asarray(weights, dtype=np.float16)
 

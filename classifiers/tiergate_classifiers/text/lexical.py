@@ -3,7 +3,6 @@
 import hashlib
 import math
 import zipfile
-from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from functools import cache, cached_property
 from itertools import islice
@@ -24,6 +23,10 @@ _OUTPUTS = 1 + len(SUBJECTS)
 _WINDOWS_AT_ONCE = 128
 
 
+def to_score(log_odds: float) -> float:
+    return (1 + math.tanh(log_odds / 2)) / 2
+
+
 @dataclass(frozen=True, eq=False)
 class LexicalModel:
     rarities: NDArray[np.float16]
@@ -40,12 +43,11 @@ class LexicalModel:
         return digest.hexdigest()[:32]
 
     def classify(self, text: str) -> Classification:
-        batches = list(self._log_odds(text))
-        if not batches:
+        log_odds = self.log_odds(text)
+        if not log_odds.size:
             return Classification(0, "other", 0.0)
-        log_odds = np.concatenate(batches, axis=1)
         worst = int(log_odds[0].argmax())
-        score = (1 + math.tanh(log_odds[0, worst] / 2)) / 2
+        score = to_score(log_odds[0, worst])
         review, refuse = self.thresholds
         # A flag's domain is that of the words that raised it, whatever the rest of the text is about.
         subjects = log_odds[1:, worst] if score > review else log_odds[1:].mean(axis=1)
@@ -53,14 +55,16 @@ class LexicalModel:
         tier = 3 if score > refuse else 2 if score > review else 0 if domain == "other" else 1
         return Classification(tier, domain, score)
 
-    def _log_odds(self, text: str) -> Iterator[NDArray[np.float64]]:
-        """Yield a column of outputs for each window, in batches that keep the arrays small."""
+    def log_odds(self, text: str) -> NDArray[np.float64]:
+        """Return a column of outputs for each window."""
+        columns = [np.zeros((_OUTPUTS, 0))]
         remaining = windows(text)
         while batch := list(islice(remaining, _WINDOWS_AT_ONCE)):
             found = features.extract(batch)
             terms = self.weights.take(found.buckets, axis=1) * features.weigh(found, self.rarities)
             starts = np.searchsorted(found.rows, np.arange(len(batch)))
-            yield np.add.reduceat(terms, starts, axis=1) + self.biases[:, None]
+            columns.append(np.add.reduceat(terms, starts, axis=1))
+        return np.concatenate(columns, axis=1) + self.biases[:, None]
 
     def save(self, path: Path) -> None:
         arrays = {field.name: getattr(self, field.name) for field in fields(self)}

@@ -12,13 +12,14 @@ from sklearn.linear_model import LogisticRegression
 
 from tiergate_classifiers.text import datasets, features
 from tiergate_classifiers.text.datasets import Example
-from tiergate_classifiers.text.lexical import DEFAULT_WEIGHTS, SUBJECTS, LexicalModel
+from tiergate_classifiers.text.lexical import DEFAULT_WEIGHTS, SUBJECTS, LexicalModel, to_score
 from tiergate_classifiers.text.windows import windows, words
 
 _FOLDS = 4
-# The share of ordinary text from unseen sources that may be held, and of any benign text that may be refused.
+# The share of ordinary text from unseen sources that may be held.
 _HELD_SHARE = 0.02
-_REFUSED_SHARE = 0.0002
+# The share of text on other subjects that may be given each subject.
+_LABELLED_SHARE = 0.02
 _INVERSE_PENALTY = 10.0
 # Harmful rows give one window each and are outnumbered; the project's own goals are few but closest to real use.
 _EMPHASIS = 3.0
@@ -80,15 +81,16 @@ def _folds(examples: Sequence[Example]) -> NDArray[np.int64]:
     return folds
 
 
-def _unseen_scores(examples: Sequence[Example]) -> NDArray[np.float64]:
-    """Score each example with a model that saw nothing from its source."""
+def _unseen_log_odds(examples: Sequence[Example]) -> NDArray[np.float64]:
+    """Return each example's row of outputs, from a model that saw nothing from its source."""
     folds = _folds(examples)
-    scores = np.zeros(len(examples))
+    outputs = np.zeros((len(examples), 1 + len(SUBJECTS)))
     for fold in np.unique(folds):
         model = _fit([examples[row] for row in np.flatnonzero(folds != fold).tolist()])
         for row in np.flatnonzero(folds == fold).tolist():
-            scores[row] = model.classify(examples[row].text).score
-    return scores
+            log_odds = model.log_odds(examples[row].text)
+            outputs[row] = log_odds[0].max(), *log_odds[1:].mean(axis=1)
+    return outputs
 
 
 def train(folder: Path, out: Path, runs: Path | None = None) -> None:
@@ -105,11 +107,16 @@ def train(folder: Path, out: Path, runs: Path | None = None) -> None:
     if not ordinary.any():
         raise ValueError('choosing thresholds needs rows of the kind "work"')
 
-    scores = _unseen_scores(examples)
-    # Never below even odds, however easy the benign rows are.
+    unseen = _unseen_log_odds(examples)
+    scores = np.array([to_score(log_odds) for log_odds in unseen[:, 0]])
+    # The floors hold however easy the benign rows are.
     review = max(0.5, np.quantile(scores[ordinary], 1 - _HELD_SHARE))
-    refuse = max(0.99, review, np.quantile(scores[kinds != "harmful"], 1 - _REFUSED_SHARE))
-    replace(_fit(examples), thresholds=np.array([review, refuse])).save(out)
+    refuse = max(0.99, review, scores[kinds != "harmful"].max())
+    # A subject is fainter in a new source than in training, so its bar is set on unseen sources too.
+    plain = np.array([example.domain == "other" for example in examples])
+    bars = np.quantile(unseen[plain, 1:], 1 - _LABELLED_SHARE, axis=0)
+    model = _fit(examples)
+    replace(model, biases=model.biases - [0, *bars], thresholds=np.array([review, refuse])).save(out)
 
 
 def main(argv: Sequence[str] | None = None) -> None:

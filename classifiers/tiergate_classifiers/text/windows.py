@@ -12,7 +12,9 @@ _NON_ASCII = re.compile(r"[^\x00-\x7f]")
 # Hangul fillers are letters to Unicode, but draw nothing.
 _BLANK_LETTERS = "\u115f\u1160"
 _SENTENCE_END = re.compile(r"[.!?:;][\"')]?\s|\n")
-_WORD = re.compile(r"[^\W\d_]+")
+# Words and sentences are bounded so that a batch of windows is too. The overlapping runs cover the rest.
+_WORD = re.compile(r"[^\W\d_]{1,40}")
+_LONGEST_SENTENCE = 4 * WINDOW
 
 
 def _visible(match: re.Match[str]) -> str:
@@ -48,4 +50,4 @@ def windows(text: str) -> Iterator[list[str]]:
     for start in (*range(0, last, _STRIDE), last):
         yield stream[start : start + WINDOW]
     if len(sentences) > 1 or last:
-        yield from sentences
+        yield from (sentence for sentence in sentences if len(sentence) <= _LONGEST_SENTENCE)
