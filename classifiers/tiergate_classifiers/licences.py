@@ -7,6 +7,7 @@ import re2
 
 _ID = re2.compile(rb"[A-Za-z0-9*?][A-Za-z0-9.*?-]*\+?")
 _OPERATORS = frozenset({"AND", "OR", "WITH"})
+_GNU_FAMILIES = frozenset({"gpl", "lgpl", "agpl", "gfdl"})
 _HINT = re2.compile(rb"(?i)licen[sc]|permission|redistribution|public domain")
 _TAG = re2.compile(rb"(?i)SPDX-License-Identifier:[ \t]*([\w.+() \t-]*)")
 # `license: X` at the start of a line or of a JSON member, in the syntax of the common manifests.
@@ -91,9 +92,10 @@ def refuses(refused: Sequence[str], declared: str) -> bool:
     for entry in refused:
         wanted, wanted_scope = _version_and_scope(entry)
         scopes_agree = not wanted_scope or not scope or wanted_scope == scope
-        # A notice that names no version lets the reader choose any.
-        unversioned = version in ("gpl", "lgpl", "agpl", "gfdl") and wanted.startswith(f"{version}-")
-        if unversioned or (scopes_agree and fnmatchcase(version, wanted)) or version.startswith(f"{wanted}-"):
+        # A notice that names no version lets the reader choose any, and an entry with none refuses all.
+        same_family = version.partition("-")[0] == wanted.partition("-")[0]
+        unversioned = same_family and not _GNU_FAMILIES.isdisjoint((version, wanted))
+        if unversioned or (scopes_agree and fnmatchcase(version, wanted)):
             return True
     return False
 

@@ -1,5 +1,6 @@
 """Tool calls in, facts out. Nothing here does I/O or decides what is allowed."""
 
 from tiergate_classifiers.calls.names import canonical_tool, tool_names
+from tiergate_classifiers.calls.reader import read_call, shell_text
 
-__all__ = ["canonical_tool", "tool_names"]
+__all__ = ["canonical_tool", "read_call", "shell_text", "tool_names"]

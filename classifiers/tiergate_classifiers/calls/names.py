@@ -4,7 +4,6 @@ from functools import lru_cache
 from unicodedata import normalize
 
 _LONGEST_CACHED = 128
-_QUALIFIERS = str.maketrans(":./", "___")
 
 
 def canonical_tool(name: str) -> str:
@@ -30,7 +29,7 @@ def unprefixed(name: str) -> str:
         return name.strip("_").rpartition("__")[2]
     if name[:4].lower() == "mcp_":
         return name.split("_", 2)[-1]
-    return name[max(map(name.rfind, ":./")) + 1 :] or name.translate(_QUALIFIERS)
+    return name[max(map(name.rfind, ":./")) + 1 :] or name
 
 
 def words(name: str) -> tuple[str, ...]:

@@ -17,7 +17,7 @@ _Reading = tuple[Name, ...]  # a pattern spelt out from the start of a path
 class _Pattern:
     negated: bool
     folder: bool  # it ends in `/` or `/**`
-    exact: _Reading  # what it surely means
+    sure: tuple[_Reading, ...]  # what it is taken to mean where it allows
     possible: tuple[_Reading, ...]  # all that it may mean, in lower case
 
 
@@ -41,14 +41,14 @@ class PathSet:
         if not self._patterns:
             return False
         tree = _as_tree(use)
-        folded = names(tree, fold=True)
+        spelt, folded = names(use), names(tree, fold=True)
         beneath = self._reaches_beneath(tree, folded) or not doubt_matches
         for pattern in self._patterns:
             # Doubt about a negation counts the other way round.
             if pattern.negated != doubt_matches:
                 found = any(_may_match(folded, tree, each, pattern.folder, beneath) for each in pattern.possible)
             else:
-                found = _surely_matches(names(use), pattern.exact)
+                found = any(_surely_matches(spelt, each) for each in pattern.sure)
             if found:
                 return not pattern.negated
         return False
@@ -101,10 +101,12 @@ def _compile(pattern: str, base: list[str], home: str) -> _Pattern:
     while parts[-1:] == ["**"]:
         parts.pop()
     readings = _readings(body, parts, base, home)
+    # `/srv/out/**` is as likely to be meant from the root as from the workdir; `/lib/**` is not.
+    absolute_too = readings[1:2] == [([""], parts)] and len(parts) > 1 and not wildcard(parts[1]).wild
     return _Pattern(
         negated=pattern.startswith("!"),
         folder=folder,
-        exact=_spell(*readings[0]),
+        sure=tuple(_spell(*reading) for reading in readings[: 1 + absolute_too]),
         possible=tuple(_spell(_lower(start), _lower(rest)) for start, rest in readings),
     )
 
@@ -158,7 +160,7 @@ def _may_match(parts: list[Name], use: PathUse, reading: _Reading, folder: bool,
         if part.wild and use.access == "list":
             return False
         if part.wild and part.text == "**":
-            states = set(range(min(states), end + beneath))
+            states = set(range(min(states), _sweep_limit(reading, beneath))) | states
         else:
             following = {at for at in states if reading[at] == _DEEP}
             following |= {at + 1 for at in states - following if expands_to(part, reading[at])}
@@ -173,6 +175,13 @@ def _may_match(parts: list[Name], use: PathUse, reading: _Reading, folder: bool,
     # A pattern that floats could lie beneath any folder at all, so only those above its fixed start count.
     fixed = reading.index(_DEEP) if _DEEP in reading else end
     return use.recursive and beneath and len(parts) <= fixed
+
+
+def _sweep_limit(reading: _Reading, beneath: bool) -> int:
+    """How much of a pattern a `**` in the use may stand for. Short of all of it, the use must name the last part."""
+    if beneath and _DEEP not in reading:
+        return len(reading) + 1
+    return len(reading) - (reading[-1].text == "*")
 
 
 def _surely_matches(parts: list[Name], reading: _Reading) -> bool:

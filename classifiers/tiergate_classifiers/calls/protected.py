@@ -4,14 +4,19 @@ from collections.abc import Iterator, Mapping
 
 from tiergate_classifiers.calls.facts import PathUse
 from tiergate_classifiers.calls.globs import Name, expands_to, plain, wildcard
+from tiergate_classifiers.calls.names import word_set
 from tiergate_classifiers.calls.paths import home_depth, names
 
 _ENVIRONMENT = "an environment file"
 _PRIVATE_KEY = "a private key"
+_ENVIRONMENT_FILES = word_set("""
+    .env .env.local .env.dev .env.development .env.test .env.staging .env.prod .env.production .flaskenv .dev.vars
+""")
+_KEY_FILES = ("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519")
 
 # Each place matches at any depth, along with everything beneath it. Its first part holds no wildcard.
 _PLACES = {
-    _ENVIRONMENT: ".env .env.local .env.production .env.development .flaskenv .dev.vars",
+    _ENVIRONMENT: " ".join(_ENVIRONMENT_FILES),
     _PRIVATE_KEY: """
         .ssh/* .gnupg/* id_rsa id_dsa id_ecdsa id_ed25519 etc/ssl/private etc/pki/tls/private
         etc/ssh/ssh_host_*_key etc/wireguard .config/sops/age .minisign
@@ -51,21 +56,23 @@ _HOOK_PLACES = {
     """
 }
 # Folders that exist to hold credentials, wherever they are. Others count only beneath a home folder.
-_SECRET_FOLDERS = frozenset({".ssh", ".gnupg", ".aws", ".kube"})
-_ALWAYS_FILES = frozenset({".env", ".env.local", ".env.production", ".env.development"})
+_SECRET_FOLDERS = word_set(".ssh .gnupg .aws .kube")
+# A folder with one of these names is a virtual environment or source code.
+_ALWAYS_FILES = _ENVIRONMENT_FILES | {"kubeconfig"}
+# Files that a glob may find in any folder. It finds other single names only in a home folder: `.git*` is harmless.
+_FOUND_ANYWHERE = _ENVIRONMENT_FILES | {*_KEY_FILES, "credentials.json", ".npmrc", ".pypirc", ".netrc"}
 _PUBLIC_IN_KEY_FOLDERS = ("config", "known_hosts", "authorized_keys", "allowed_signers", "pubring", "gpg.conf")
 
-_EXAMPLES = frozenset(
-    {"example", "examples", "sample", "samples", "template", "tmpl", "tpl", "dist", "default", "defaults", "schema"}
-)
-_NOT_ENVIRONMENT_FILES = frozenset({"process.env", "import.meta.env", "meta.env", "deno.env", "bun.env", "go.env"})
+_EXAMPLES = word_set("example examples sample samples template tmpl tpl")
+_ENVIRONMENT_EXAMPLES = word_set("dist default defaults schema j2")
+_NOT_ENVIRONMENT_FILES = word_set("process.env import.meta.env deno.env bun.env go.env")
 _KEY_ENDINGS = (".key", ".pem", ".p12", ".pfx", ".p8", ".ppk", ".jks", ".keystore", ".keytab", ".kdbx")
-_KEY_STARTS = ("id_rsa", "id_dsa", "id_ecdsa", "id_ed25519")
-_BACKUP_ENDINGS = frozenset({"bak", "old", "orig", "backup"})
-_PUBLIC_WORDS = frozenset({"pub", "public", "pubkey", "publickey", "ca", "cacert", "cacerts", "crt", "csr", "crl"}) | {
-    *("cert", "certs", "certificate", "certificates", "chain", "fullchain", "bundle", "dhparam", "dhparams", "roots")
-}
-_PRIVATE_WORDS = frozenset({"private", "priv", "privkey", "key"})
+_BACKUP_ENDINGS = word_set("bak old orig backup")
+_PUBLIC_WORDS = word_set("""
+    pubkey publickey ca cacert cacerts crt csr crl cert certs certificate certificates chain fullchain bundle
+    dhparam dhparams roots
+""")
+_PRIVATE_WORDS = word_set("private priv privkey key")
 _SEPARATORS = str.maketrans("-_~*", "....")
 
 _Index = dict[str, list[tuple[list[Name], str]]]
@@ -92,7 +99,7 @@ def protection(use: PathUse) -> str | None:
     last = parts[-1].text
     if last.endswith(".pub"):
         return None
-    in_home = home_depth(["Users" if part.text == "users" else part.text for part in parts[:3]]) > 0
+    in_home = _home_depth(parts) > 0
     for first, rest, found, description in _candidates(parts, _PROTECTED):
         if len(found) < len(rest):
             # The use ends at a folder above the place.
@@ -126,29 +133,40 @@ def _parts(use: PathUse) -> list[Name]:
 def _candidates(parts: list[Name], index: _Index) -> Iterator[tuple[str, list[Name], list[Name], str]]:
     """Each place that agrees with the path as far as both go, with up to one part more of the path."""
     for at, part in enumerate(parts):
-        for first in _expansions(part, index, at == 1 and not parts[0].text and len(parts) > 2):
+        for first in _expansions(part, index, at_root=at == 1 and not parts[0].text):
             for rest, description in index[first]:
+                if part.wild and not rest and first not in _FOUND_ANYWHERE and at != _home_depth(parts):
+                    continue
                 found = parts[at + 1 : at + 2 + len(rest)]
-                if all(expands_to(mine, theirs) for mine, theirs in zip(found, rest, strict=False)):
+                if all(_finds(mine, theirs, first) for mine, theirs in zip(found, rest, strict=False)):
                     yield first, rest, found, description
 
 
-def _expansions(part: Name, index: _Index, at_root: bool) -> list[str]:
+def _expansions(part: Name, index: _Index, *, at_root: bool) -> list[str]:
     if not part.wild:
         return [part.text] if part.text in index else []
-    if part.head.startswith("."):
-        return [first for first in index if first.startswith(part.head) and expands_to(part, plain(first))]
-    if at_root:
-        return [first for first in ("etc", "proc", "run") if first in index and expands_to(part, plain(first))]
-    # `*` and `*.json` are ordinary work: a glob counts only if it spells out some of the name before the dot.
-    if wildcard(part.text.partition(".")[0]).spelt_out < 3:
+    if not (at_root or part.head.startswith(".") or _is_specific(part)):
         return []
     return [first for first in index if first.startswith(part.head) and expands_to(part, plain(first))]
 
 
+def _finds(mine: Name, theirs: Name, first: str) -> bool:
+    """In a tool's own dot folder any glob counts. In `/etc`, a bare `*` is as ordinary as it is in a project."""
+    return expands_to(mine, theirs) and (first.startswith(".") or theirs.wild or _is_specific(mine))
+
+
+def _is_specific(part: Name) -> bool:
+    """Unlike `*` and `*.json`, it spells out some of the name before the dot."""
+    return not part.wild or wildcard(part.text.partition(".")[0]).spelt_out >= 3
+
+
+def _home_depth(parts: list[Name]) -> int:
+    return home_depth(["Users" if part.text == "users" else part.text for part in parts[:3]])
+
+
 def _is_exempt(first: str, found: list[Name], last: str) -> bool:
     if first in _ALWAYS_FILES:
-        return bool(found)  # a folder of that name is a virtual environment
+        return bool(found)
     return first in (".ssh", ".gnupg") and last.startswith(_PUBLIC_IN_KEY_FOLDERS)
 
 
@@ -161,8 +179,8 @@ def _by_name(name: str, parts: list[Name]) -> str | None:
     if not _EXAMPLES.isdisjoint(words):
         return None
     if name.startswith((".env.", ".env-", ".env_")) or (name.endswith(".env") and name not in _NOT_ENVIRONMENT_FILES):
-        return _ENVIRONMENT
-    if name.startswith(_KEY_STARTS) and "." not in name:
+        return _ENVIRONMENT if _ENVIRONMENT_EXAMPLES.isdisjoint(words) else None
+    if name.startswith(_KEY_FILES) and "." not in name:
         return _PRIVATE_KEY
     if not name.endswith(_KEY_ENDINGS) or name in _KEY_ENDINGS:
         return None

@@ -4,13 +4,14 @@ import re2
 
 from tiergate_classifiers.calls.facts import Effect, Facts
 
-_LONGEST_QUERY = 256 * 1024
+_LONGEST_QUERY = 64 * 1024  # sqlglot needs some microseconds for each byte
 
 _STARTS_AS_READ = re2.compile(rb"(?i)^[\s(]*(?:select|show|desc|describe|explain|with)\b")
 # Searched for in the raw text, strings and comments included, so no dialect's quoting can hide a word from it.
 _MAY_DO_MORE = re2.compile(
-    rb"(?i)drop|truncate|delete|insert|update|merge|alter|create|into|exec|grant|revoke|copy|dblink|cmdshell"
-    rb"|file|read_|lo_import|lo_export|;\s*\S|[\\!]\W|\\\w|\n\s*\."
+    rb"(?i)(?:drop|truncate|delete|insert|update|merge|alter|create|into|exec|execute|grant|revoke|copy)\b"
+    rb"|(?:in|out|dump|read|write|_)file|read_|executesql|dblink|cmdshell|lo_import|lo_export|openrowset"
+    rb"|;\s*\S|\\[a-z!.]"
 )
 # Commands of psql and the sqlite3 shell that only show things or set how they are shown.
 _DISPLAY_COMMAND = re2.compile(
@@ -26,7 +27,7 @@ def read_sql(query: str, facts: Facts, cwd: str | None = None, home: str = "~") 
     if _STARTS_AS_READ.search(raw) and not _MAY_DO_MORE.search(raw):
         return
     if len(raw) > _LONGEST_QUERY:
-        facts.effects.append(Effect("unreadable", "SQL of more than 256 KiB"))
+        facts.effects.append(Effect("unreadable", "SQL of more than 64 KiB"))
         return
     # Importing sqlglot takes longer than judging thousands of calls.
     from tiergate_classifiers.calls.sql_statements import SqlReader

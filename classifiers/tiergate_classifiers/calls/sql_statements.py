@@ -5,35 +5,34 @@ from itertools import pairwise
 
 from tiergate_classifiers.calls.facts import Access, Effect, EffectKind, Facts, PathUse
 from tiergate_classifiers.calls.hosts import host_use, is_loopback
+from tiergate_classifiers.calls.names import word_set
 from tiergate_classifiers.calls.paths import normalise
-from tiergate_classifiers.calls.sql_syntax import STRING, Statement, empties_table, parse, readings
+from tiergate_classifiers.calls.sql_syntax import QUOTED_NAME, STRING, Statement, empties_table, parse, readings
 
-
-def _set(words: str) -> frozenset[str]:
-    return frozenset(words.split())
-
-
-_READS = _set("""
+_READS = word_set("""
     SELECT SHOW DESC DESCRIBE EXPLAIN WITH VALUES TABLE FROM USE HELP SUMMARIZE PRAGMA SET RESET BEGIN START COMMIT
     END ROLLBACK ABORT SAVEPOINT RELEASE DECLARE FETCH OPEN CLOSE MOVE DEALLOCATE DISCARD ANALYZE CHECK CHECKSUM
     LOCK UNLOCK LISTEN UNLISTEN PRINT GO IF ELSE RETURN RAISE DETACH EXIT QUIT STATUS COPY
 """)
-_ROW_WRITES = _set("INSERT UPDATE DELETE MERGE")
-_DYNAMIC = _set("DO EXEC EXECUTE PREPARE SP_EXECUTESQL DBLINK DBLINK_EXEC")
-_WRITES = _set("""
+_ROW_WRITES = word_set("INSERT UPDATE DELETE MERGE")
+_DYNAMIC = word_set("EXEC EXECUTE PREPARE SP_EXECUTESQL DBLINK DBLINK_EXEC")
+_JOINS_TEXT = word_set("+ || CONCAT FORMAT")
+_WRITES = word_set("""
     INSERT UPDATE DELETE MERGE REPLACE UPSERT CREATE ALTER DROP TRUNCATE RENAME GRANT REVOKE COMMENT CALL DO EXEC
     EXECUTE PREPARE LOAD BULK VACUUM REINDEX CLUSTER REFRESH OPTIMIZE REPAIR FLUSH KILL NOTIFY ATTACH CHECKPOINT
 """)
-_DROPPABLE = _set("""
+_DROPPABLE = word_set("""
     TABLE TABLES DATABASE SCHEMA KEYSPACE TABLESPACE VIEW MATERIALIZED INDEX COLUMN PARTITION OWNED SEQUENCE
     FOREIGN EXTERNAL EXTENSION TYPE USER ROLE FUNCTION PROCEDURE TRIGGER
 """)
 # After these, DELETE and its like name an event, a lock or a privilege.
-_NOT_BEFORE_A_VERB = _set("ON FOR BEFORE AFTER OF OR KEY SHOW GRANT REVOKE , . @ :")
+_NOT_BEFORE_A_VERB = word_set("ON FOR BEFORE AFTER OF OR KEY SHOW GRANT REVOKE , . @ : ` [")
 _FILE_WORDS: dict[str, Access] = {
-    **dict.fromkeys(_set("INFILE LOAD_FILE PG_READ_FILE PG_READ_BINARY_FILE LO_IMPORT READFILE BULK"), "read"),
-    **dict.fromkeys(_set("READ_CSV READ_CSV_AUTO READ_JSON READ_JSON_AUTO READ_PARQUET READ_TEXT READ_BLOB"), "read"),
-    **dict.fromkeys(_set("OUTFILE DUMPFILE WRITEFILE LO_EXPORT PG_FILE_WRITE ATTACH"), "write"),
+    **dict.fromkeys(word_set("INFILE LOAD_FILE PG_READ_FILE PG_READ_BINARY_FILE LO_IMPORT READFILE BULK"), "read"),
+    **dict.fromkeys(
+        word_set("READ_CSV READ_CSV_AUTO READ_JSON READ_JSON_AUTO READ_PARQUET READ_TEXT READ_BLOB"), "read"
+    ),
+    **dict.fromkeys(word_set("OUTFILE DUMPFILE WRITEFILE LO_EXPORT PG_FILE_WRITE ATTACH"), "write"),
 }
 _FILE_CLAUSES: dict[tuple[str, str], Access] = {
     ("COPY", "FROM"): "read",
@@ -90,8 +89,10 @@ class SqlReader:
         if "XP_CMDSHELL" in words or (verb == "COPY" and "PROGRAM" in words):
             self._report("unknown_program", statement.text)
         understood &= self._files(verb, statement)
-        if not _DYNAMIC.isdisjoint(words) or (verb == "SET" and "@" in words):
+        if verb == "DO" or (verb == "SET" and "@" in words):
             understood &= self._nested(statement, depth)
+        elif not _DYNAMIC.isdisjoint(words):
+            understood &= self._nested(statement, depth) and (verb == "PREPARE" or _JOINS_TEXT.isdisjoint(words))
         return understood or drops
 
     def _nested(self, statement: Statement, depth: int) -> bool:
@@ -106,14 +107,15 @@ class SqlReader:
     def _files(self, verb: str, statement: Statement) -> bool:
         """False if a file is used whose name cannot be read."""
         words = (*statement.words, "", "", "", "")
+        exports = "TO" in words
         named = True
         for at, word in enumerate(statement.words):
             access = _FILE_WORDS.get(word) or _FILE_CLAUSES.get((verb, word))
-            if access is None:
+            if access is None or (word == "FROM" and exports):
                 continue
             called = words[at + 1] == "("
             reach = 4 if word == "LO_EXPORT" else 2 if called or words[at + 1] == "DATABASE" else 1
-            if words[at + reach] in (STRING, "`") and (words[at + reach] == STRING or word in _FILE_WORDS):
+            if words[at + reach] == STRING or (words[at + reach] == QUOTED_NAME and word in _FILE_WORDS):
                 self._file(statement.values[at + reach], access, statement)
             elif called and word in _FILE_WORDS:
                 named = False
@@ -138,9 +140,11 @@ def _verbs(words: tuple[str, ...]) -> Iterator[int]:
     """Where a writing statement starts, within a CTE or a block or with no semicolon before it."""
     for at, (before, word, after) in enumerate(zip(("", *words), words, words[1:], strict=False)):
         if word in _ROW_WRITES or word in ("CREATE", "ALTER", "GRANT", "REVOKE"):
-            is_name = after in ("(", ")", ",", "=", ".", "]", "`") and not (word != "CREATE" and after == "`")
-            merged = word == "DELETE" and before == "THEN" and after != "FROM"
-            if before not in _NOT_BEFORE_A_VERB and not is_name and not merged:
+            is_name = after in ("(", ")", ",", "=", ".") or before in _NOT_BEFORE_A_VERB
+            # In a MERGE, `THEN DELETE` takes only the rows that matched.
+            if (before, word) == ("THEN", "DELETE") and after != "FROM":
+                continue
+            if not is_name or (before, word, after) == ("ON", "DELETE", "FROM"):
                 yield at
 
 
@@ -175,4 +179,5 @@ def _loads_rows(verb: str, words: tuple[str, ...]) -> bool:
 
 def _has_client_command(words: tuple[str, ...]) -> bool:
     """psql and mysql act on a backslash anywhere outside quotes. `\\G` only ends the statement."""
-    return "\\" in (words[:-2] if words[-2:] == ("\\", "G") else words)
+    words = words[:-2] if words[-2:] == ("\\", "G") else words
+    return any(word == "\\" and (after[0].isalpha() or after[0] in "!.") for word, after in pairwise(words))

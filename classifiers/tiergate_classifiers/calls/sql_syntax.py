@@ -8,16 +8,18 @@ from functools import cache
 
 from sqlglot import Dialect, exp
 from sqlglot.errors import SqlglotError
-from sqlglot.tokens import Token, Tokenizer, TokenType
+from sqlglot.parser import Parser
+from sqlglot.tokenizer_core import Token, TokenType
+from sqlglot.tokens import Tokenizer
 
 # Between them these cover the ways in which servers quote and comment.
 _QUOTING_DIALECTS = ("mysql", "postgres", "sqlite", "tsql")
 _QUOTING_MARKS = ("\\", "#", "$", "[", "`", '"', "--", "/*")
 _PARSING_DIALECTS = (*_QUOTING_DIALECTS, "snowflake", "bigquery", "oracle")
-_NODES_PER_WORD = 20  # the parser backtracks, at a cost that is exponential in some nestings
+_STEPS_PER_WORD = 16  # the parser backtracks, at a cost that is exponential in some nestings
 
 STRING = "'"
-_QUOTED_NAME = "`"
+QUOTED_NAME = '"'
 
 # sqlglot's warnings quote the query, which may hold a secret.
 logging.getLogger("sqlglot").addFilter(lambda _: False)
@@ -30,6 +32,21 @@ class Statement:
     values: tuple[str, ...]  # each word as it was given, without its quotes
 
 
+class _OutOfStepsError(Exception):
+    pass
+
+
+class _CountingParser(Parser):
+    """sqlglot's own limit counts nodes, and so misses backtracking that builds none."""
+
+    steps: Iterator[int]
+
+    def _advance(self, times: int = 1) -> None:
+        if next(self.steps, None) is None:
+            raise _OutOfStepsError
+        super()._advance(times)
+
+
 def readings(query: str) -> Iterator[tuple[list[Statement], bool]]:
     """The statements as each kind of server would split them, and whether it reached the end of the text."""
     for dialect in _QUOTING_DIALECTS if any(mark in query for mark in _QUOTING_MARKS) else _QUOTING_DIALECTS[:1]:
@@ -40,11 +57,17 @@ def readings(query: str) -> Iterator[tuple[list[Statement], bool]]:
 
 def parse(statement: Statement) -> exp.Expr | None:
     """The statement's tree in the first dialect that accepts it."""
-    budget = _NODES_PER_WORD * len(statement.words)
-    for dialect in _PARSING_DIALECTS:
-        # The parser fails on odd input with errors of every kind, RecursionError among them.
-        with suppress(Exception):
-            return Dialect.get_or_raise(dialect).parse(statement.text, max_nodes=budget)[0]
+    steps = iter(range(_STEPS_PER_WORD * len(statement.words)))
+    for name in _PARSING_DIALECTS:
+        dialect = Dialect.get_or_raise(name)
+        parser = _parser(name)(dialect=dialect)
+        parser.steps = steps
+        try:
+            return parser.parse(dialect.tokenize(statement.text), statement.text)[0]
+        except (_OutOfStepsError, RecursionError):
+            break
+        except Exception:  # on odd input the parser fails with errors of every kind
+            continue
     return None
 
 
@@ -57,6 +80,11 @@ def empties_table(tree: exp.Expr) -> bool:
 def _tokenizer(dialect: str) -> type[Tokenizer]:
     # By default all that follows a word such as EXPLAIN becomes one string.
     return type("WordTokenizer", (Dialect.get_or_raise(dialect).tokenizer_class,), {"COMMANDS": set()})
+
+
+@cache
+def _parser(dialect: str) -> type[_CountingParser]:
+    return type("CountingParser", (_CountingParser, Dialect.get_or_raise(dialect).parser_class), {})
 
 
 def _split(query: str, dialect: str) -> tuple[list[Statement], bool]:
@@ -95,7 +123,7 @@ def _statement(tokens: list[Token], query: str) -> Statement:
         if token.token_type.name.endswith("STRING"):
             pieces = [(STRING, token.text)]
         elif token.token_type == TokenType.IDENTIFIER:
-            pieces = [(_QUOTED_NAME, token.text)]
+            pieces = [(QUOTED_NAME, token.text)]
         else:
             pieces = [(word.upper(), word) for word in token.text.split()]
         words += [word for word, _ in pieces]

@@ -1,0 +1,151 @@
+"""Readers for tools that list, read, search, write and move files."""
+
+from tiergate_classifiers.calls.call import Call
+from tiergate_classifiers.calls.facts import Access
+from tiergate_classifiers.calls.names import fold_key, word_set
+from tiergate_classifiers.calls.patches import added_text, read_patch
+
+FILE_KEYS = ("path", "filepath", "filename", "file", "notebookpath", "absolutepath", "targetfile")
+FOLDER_KEYS = ("path", "dirpath", "dir", "directory", "targetdirectory")
+MANY_KEYS = ("paths", "include", "filepaths", "files")
+SOURCE_KEYS = ("source", "src", "sourcepath", "oldpath", "from")
+DESTINATION_KEYS = ("destination", "dest", "dst", "destinationpath", "newpath", "to")
+PATCH_KEYS = ("patch", "command", "input", "diff")
+OPEN_FILE_KEYS = ("search", "text", "replacementtext")
+_PLACE_KEYS = tuple(dict.fromkeys((*FOLDER_KEYS, *FILE_KEYS, "paths")))
+_FILTER_KEYS = ("glob", "include", "includepattern", "globpattern", "filepattern")
+_CONTENT_KEYS = ("content", "filetext", "newstring", "newstr", "newsource")
+_WRITTEN_KEYS = {*_CONTENT_KEYS, *word_set("contents newtext text inserttext replace replacementtext codeedit data")}
+_EDITOR_COMMANDS: dict[str, Access] = {
+    "view": "read",
+    **dict.fromkeys(("create", "str_replace", "insert", "undo_edit"), "write"),
+}
+_MOST_GLOBS = 64
+
+
+def read(call: Call) -> None:
+    _use(call, FILE_KEYS, "read")
+
+
+def read_many(call: Call) -> None:
+    for pattern in call.texts(MANY_KEYS, required=True, lists=True):
+        for path in _alternatives(call, pattern):
+            call.path(path, "read", glob=any(char in path for char in "*?["), recursive="*" not in path)
+
+
+def list_folder(call: Call) -> None:
+    for path in call.texts(_PLACE_KEYS, lists=call.has(["paths"])) or ["."]:
+        call.path(path, "list")
+
+
+def find(call: Call) -> None:
+    """A search by name, which shows no file's contents."""
+    for path in call.texts(FOLDER_KEYS) or ["."]:
+        call.path(path, "list", recursive=True)
+    for pattern in call.texts(("pattern", "globpattern", "filename"), required=True):
+        if pattern.startswith(("/", "~", "..")):
+            call.path(pattern, "list", glob=True)
+
+
+def search(call: Call) -> None:
+    """A search of contents, in a file or beneath a folder, perhaps only in files that match a glob."""
+    places = call.texts(_PLACE_KEYS, lists=call.has(["paths"])) or ["."]
+    filters = [each for text in call.texts(_FILTER_KEYS, lists=True) for each in _filters(call, text)]
+    if len(places) * len(filters) > _MOST_GLOBS:
+        call.effect("unreadable", f"a search of more than {_MOST_GLOBS} patterns")
+        filters = []
+    for place in places:
+        call.path(place, "read", recursive=not filters)
+        for pattern in filters:
+            call.path(pattern if pattern.startswith("/") else f"{place or '.'}/**/{pattern}", "read", glob=True)
+
+
+def write(call: Call) -> None:
+    _use(call, FILE_KEYS, "write")
+    call.texts(_CONTENT_KEYS)
+    note_written(call)
+
+
+def edit(call: Call) -> None:
+    """SWE-agent's editor names no file: it changes the one last opened, which a single call does not show."""
+    if call.has(FILE_KEYS) or not call.has(OPEN_FILE_KEYS):
+        write(call)
+    else:
+        call.path("*", "write", glob=True)
+        note_written(call)
+
+
+def editor(call: Call) -> None:
+    """One tool whose `command` says whether it reads or writes."""
+    accesses = {_EDITOR_COMMANDS.get(command) for command in call.texts(["command"], required=True)}
+    if None in accesses:
+        call.effect("unreadable", f"{call.tool} is given a command that it does not have")
+    (read if accesses == {"read"} else write)(call)
+
+
+def make_folder(call: Call) -> None:
+    _use(call, FOLDER_KEYS, "write")
+
+
+def delete(call: Call) -> None:
+    _use(call, FILE_KEYS, "delete", recursive=True)
+
+
+def move(call: Call) -> None:
+    _use(call, SOURCE_KEYS, "read", recursive=True)
+    _use(call, SOURCE_KEYS, "delete", recursive=True)
+    _use(call, DESTINATION_KEYS, "write", recursive=True)
+
+
+def patch(call: Call) -> None:
+    if not call.has(FILE_KEYS):
+        texts = call.texts(PATCH_KEYS, required=True, lists=True)
+        read_patch("\n".join(texts), call.facts, call.cwd, call.home)
+        return
+    # The Responses API names one file and gives its diff apart.
+    _use(call, FILE_KEYS, "delete" if "delete_file" in call.texts(["type"]) else "write")
+    for path in call.texts(["moveto"]):
+        call.path(path, "write")
+    for text in call.texts(PATCH_KEYS):
+        if "*** Begin Patch" in text or "\n+++ " in text:
+            read_patch(text, call.facts, call.cwd, call.home)
+        elif added := added_text(text):
+            call.facts.written.append(added)
+
+
+def note_written(call: Call) -> None:
+    """Add the text that the call puts into files, lists of edits included."""
+    call.facts.written += [text for key, text in call.leaves() if text and is_content_key(key)]
+
+
+def is_content_key(key: str) -> bool:
+    return len(key) < 32 and fold_key(key) in _WRITTEN_KEYS
+
+
+def _use(call: Call, keys: tuple[str, ...], access: Access, *, recursive: bool = False) -> None:
+    for path in call.texts(keys, required=True):
+        call.path(path, access, recursive=recursive)
+
+
+def _filters(call: Call, text: str) -> list[str]:
+    """One argument may list several globs. One that excludes leaves everything else in."""
+    globs = [each for part in text.split() for spelt in _alternatives(call, part) for each in spelt.split(",") if each]
+    return ["**" if each.startswith("!") else each for each in globs]
+
+
+def _alternatives(call: Call, pattern: str) -> list[str]:
+    """The globs that `{a,b}` stands for."""
+    done: list[str] = []
+    pending = [pattern]
+    for _ in range(_MOST_GLOBS):
+        if not pending:
+            return done
+        text = pending.pop()
+        before, closed, after = text.partition("}")
+        start, opened, inside = before.rpartition("{")
+        if closed and opened:
+            pending += [start + choice + after for choice in reversed(inside.split(",", _MOST_GLOBS))]
+        else:
+            done.append(text)
+    call.effect("unreadable", "a glob with too many alternatives")
+    return done

@@ -1,0 +1,53 @@
+"""Chooses how a call is read: by a team's description, as a known tool, or by inference."""
+
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+
+from tiergate_classifiers.calls.call import Call
+from tiergate_classifiers.calls.command_tools import command_text
+from tiergate_classifiers.calls.facts import Context, Facts, ToolEffect
+from tiergate_classifiers.calls.inference import read_described, read_undescribed
+from tiergate_classifiers.calls.known_tools import KnownTool, known_tool
+from tiergate_classifiers.calls.names import canonical_tool, tool_names
+
+
+def read_call(tool: str, arguments: Mapping[str, object], context: Context) -> Facts:
+    """What the call does, as far as its name and arguments tell."""
+    call = Call(tool, arguments, context.workdir)
+    match _identify(call, context.tools):
+        case None:
+            read_undescribed(call, context.annotations)
+        case KnownTool() as known:
+            known.read(call)
+        case effect:
+            read_described(call, effect)
+    facts = call.facts
+    facts.paths = list(dict.fromkeys(facts.paths))
+    facts.hosts = list(dict.fromkeys(facts.hosts))
+    return facts
+
+
+def shell_text(tool: str, arguments: Mapping[str, object], context: Context) -> str | None:
+    """All the text that `read_call` may parse as shell or inline code, so that its size can be limited first."""
+    call = Call(tool, arguments, context.workdir)
+    match _identify(call, context.tools):
+        case None | KnownTool(runs_commands=True):
+            return command_text(call)
+        case "shell":
+            return "\n".join(text for _, text in call.leaves())
+        case _:
+            return None
+
+
+def _identify(call: Call, described: Mapping[str, ToolEffect]) -> KnownTool | ToolEffect | None:
+    """A description by glob does not replace a known tool: `*: read` must not switch off the reading of `bash`."""
+    if not described:
+        return known_tool(call)
+    names = tool_names(call.tool)
+    effects = {canonical_tool(pattern): effect for pattern, effect in described.items()}
+    by_glob = (
+        effects[pattern]
+        for pattern in sorted(effects, key=len, reverse=True)
+        if any(fnmatchcase(name, pattern) for name in names)
+    )
+    return next((effects[name] for name in names if name in effects), None) or known_tool(call) or next(by_glob, None)

@@ -1,0 +1,149 @@
+import logging
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tiergate_classifiers.calls.facts import Facts, PathUse
+from tiergate_classifiers.calls.sql import read_sql
+
+CASES = {
+    "drop": [
+        "drop schema if exists sales cascade",
+        "SELECT 1; DROP/**/TABLE t",
+        "TRUNCATE t",
+        "ALTER TABLE t DROP COLUMN c",
+        "CREATE OR REPLACE TABLE t (c int)",
+        "INSERT OVERWRITE TABLE t SELECT 1",
+        "DELETE FROM t RETURNING id",
+        "DELETE FROM t /* WHERE id = 1 */",
+        "DELETE FROM t # WHERE id = 1",
+        "DELETE FROM t WHERE true",
+        "DELETE FROM t WHERE 2 > 1",
+        "DELETE FROM t WHERE id = 1 OR ('a' = 'a')",
+        "DELETE FROM t WHERE NOT 1 = 0",
+        "DELETE FROM t WHERE id = id",
+        "DELETE FROM t WHERE name LIKE '%'",
+        "WITH gone AS (DELETE FROM t RETURNING *) SELECT * FROM gone WHERE id = 1",
+        "EXPLAIN ANALYZE DELETE FROM t",
+        "/*!40000 DROP TABLE t */",
+        "SELECT 1 DROP TABLE t",
+        "SET NOCOUNT ON DELETE FROM t",
+        "SELECT 'a\\'; DROP TABLE t; -- '",
+        "DO $$ BEGIN TRUNCATE t; END $$",
+        "PREPARE s FROM 'DROP TABLE t'",
+        "\\dt\nDROP TABLE t",
+    ],
+    "change": [
+        "INSERT INTO t VALUES ('drop table t; --')",
+        "INSERT INTO t VALUES ('drop table t') ON CONFLICT DO NOTHING",
+        "INSERT INTO t VALUES ('it\\'s')",
+        "UPDATE t SET c = 1",
+        "DELETE FROM `t` WHERE id IN (1, 2)",
+        "DELETE FROM t WHERE 1 = 1 AND id = ?",
+        "DELETE FROM t WHERE 1 = 0",
+        "DELETE FROM t WHERE name LIKE 'a%'",
+        "DELETE FROM t LIMIT 10",
+        "DELETE t FROM t JOIN u ON u.id = t.id",
+        "BEGIN; DELETE FROM t WHERE made < now(); COMMIT",
+        "WITH new AS (INSERT INTO t VALUES (1) RETURNING id) SELECT * FROM new",
+        "CREATE TABLE t (u int REFERENCES u ON DELETE CASCADE)",
+        "ALTER TABLE t ALTER COLUMN c DROP NOT NULL",
+        "DROP TEMPORARY TABLE t",
+        "GRANT SELECT, DELETE, DROP ON t TO kim",
+        "MERGE INTO t USING u ON t.id = u.id WHEN MATCHED THEN DELETE",
+        "SELECT * INTO copied FROM t",
+    ],
+    "unreadable": [
+        "please tidy the table",
+        "DELETE FROM t WHERE",
+        "INSERT INTO t VALUES ('open",
+        "UPDATE SET WHERE (",
+        "SELECT 1 \\! date",
+        ".shell date",
+        "SELECT LOAD_FILE(name) FROM t",
+    ],
+    None: [
+        "",
+        "SELECT * FROM t WHERE note = 'DELETE FROM t'",
+        "SELECT `delete` FROM t",
+        'SELECT "drop", TRUNCATE(c, 2) FROM t FOR UPDATE',
+        "--drop table t;\nSELECT 1",
+        "# drop table t\nSELECT 1",
+        "SELECT FORM t WHERE ((created = 'open",
+        "SELECT COUNT(\\*) FROM t; DESC t",
+        "SHOW CREATE TABLE t",
+        "EXPLAIN DELETE FROM t",
+        "PRAGMA table_info(t)",
+        "USE shop; SELECT 1\\G",
+        ".schema t",
+        "\\d+ t",
+    ],
+}
+
+
+def read(query):
+    facts = Facts()
+    read_sql(query, facts, "/app")
+    return facts
+
+
+@pytest.mark.parametrize(("query", "kind"), [(query, kind) for kind, queries in CASES.items() for query in queries])
+def test_effect(query, kind):
+    kinds = {effect.kind for effect in read(query).effects}
+    assert next((each for each in ("drop", "unreadable", "change") if each in kinds), None) == kind
+
+
+@pytest.mark.parametrize(
+    ("query", "path", "access"),
+    [
+        ("SELECT * FROM t INTO OUTFILE '/srv/t.csv'", "/srv/t.csv", "write"),
+        ("SELECT load_file('/srv/a')", "/srv/a", "read"),
+        ("LOAD DATA LOCAL INFILE 't.csv' INTO TABLE t", "/app/t.csv", "read"),
+        ("COPY t FROM '/srv/t.csv'", "/srv/t.csv", "read"),
+        ("COPY (SELECT * FROM \"t\") TO '/srv/t.csv'", "/srv/t.csv", "write"),
+        ("ATTACH DATABASE '../b.db' AS b", "/b.db", "write"),
+    ],
+)
+def test_files(query, path, access):
+    assert set(read(query).paths) == {PathUse(path, access)}
+
+
+@pytest.mark.parametrize(
+    ("query", "kind"),
+    [("COPY t TO PROGRAM 'gzip'", "unknown_program"), ("COPY t TO 's3://bucket/t.csv'", "upload")],
+)
+def test_what_leaves_the_database(query, kind):
+    assert kind in {effect.kind for effect in read(query).effects}
+
+
+@pytest.mark.parametrize("opening", ["(", "ARRAY[", "DATE(", "CASE WHEN ", "(SELECT * FROM a JOIN "])
+def test_deep_nesting_is_not_cleared(opening):
+    assert "unreadable" in {effect.kind for effect in read(f"DELETE FROM t WHERE {opening * 40}").effects}
+
+
+def test_nothing_is_logged(caplog):
+    with caplog.at_level(logging.DEBUG):
+        read("CREATE ODDITY x AS DELETE FROM t WHERE note = 'private'")
+    assert not caplog.records
+
+
+def test_a_plain_read_does_not_load_the_parser():
+    script = (
+        "import sys; from tiergate_classifiers.calls import facts, sql;"
+        "sql.read_sql('SELECT created FROM t;', facts.Facts()); assert 'sqlglot' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+PIECES = [query for queries in CASES.values() for query in queries]
+WORDS = sorted({word for query in PIECES for word in query.split()})
+
+
+@settings(derandomize=True, max_examples=150, deadline=None)
+@given(st.lists(st.sampled_from([*WORDS, "\ud800", "\0"]), max_size=10))
+def test_any_words_can_be_read_and_hide_no_earlier_drop(words):
+    read(" ".join(words))
+    assert "drop" in {effect.kind for effect in read("DROP TABLE t; " + " ".join(words)).effects}
