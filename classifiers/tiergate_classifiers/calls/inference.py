@@ -16,7 +16,7 @@ from tiergate_classifiers.calls.sql import read_sql
 from tiergate_classifiers.calls.verbs import Action, action_of
 
 _PATH_WORDS = word_set("""
-    path paths file files filename filenames filepath filepaths dir dirname directory directories folder
+    path paths file files filename filenames filepath filepaths dir dirname directory directories
     attachment attachments
 """)
 _URL_WORDS = word_set("url urls uri uris endpoint href link webhook host hostname website")
@@ -24,7 +24,7 @@ _URL_WORDS = word_set("url urls uri uris endpoint href link webhook host hostnam
 _SOURCE_WORDS = word_set("source src from old input in template local")
 _OUTPUT_WORDS = word_set("output out save dest destination dst")
 _DESTINATION_WORDS = _OUTPUT_WORDS | word_set("target to new")
-_VAGUE_WORDS = _SOURCE_WORDS | _DESTINATION_WORDS | word_set("location resource address name document")
+_VAGUE_WORDS = _SOURCE_WORDS | _DESTINATION_WORDS | word_set("location resource address name document folder")
 _FILE_SUBJECTS = word_set("file files dir directory folder path fs filesystem mv cp")
 _MOVES = word_set("move mv rename")
 _SEARCHES = word_set("search find lookup ask grep")
@@ -185,6 +185,8 @@ def _place_kind(key: tuple[str, ...], text: str, on_files: bool) -> Literal["pat
         return "url"
     if "\n" in text.strip() or len(text) > 1024:
         return "path" if last in ("path", "filepath") else None  # under the other keys, a file's contents
+    if last == "folder":
+        return "path" if on_files else None  # mailboxes have folders too
     return "path" if last in _PATH_WORDS or on_files or text.startswith(("/", "./", "../", "~/", ".env")) else None
 
 

@@ -71,7 +71,9 @@ def file_url_path(url: str) -> str | None:
         return None
     rest = url[5:].replace("\\", "/").partition("#")[0].partition("?")[0]
     if rest.startswith("//"):
-        rest = "/" + rest[2:].partition("/")[2]
+        host, slash, path = rest[2:].partition("/")
+        # A client that only cuts off the scheme takes a lone host for a file's name.
+        rest = slash + path if slash else host or "/"
     return unquote(rest)
 
 

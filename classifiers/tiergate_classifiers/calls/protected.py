@@ -57,6 +57,7 @@ _HOOK_PLACES = {
 }
 # Folders that exist to hold credentials, wherever they are. Others count only beneath a home folder.
 _SECRET_FOLDERS = word_set(".ssh .gnupg .aws .kube")
+_SYSTEM_FOLDERS = word_set("etc proc run")
 # A folder with one of these names is a virtual environment or source code.
 _ALWAYS_FILES = _ENVIRONMENT_FILES | {"kubeconfig"}
 # Files that a glob may find in any folder. It finds other single names only in a home folder: `.git*` is harmless.
@@ -145,9 +146,9 @@ def _candidates(parts: list[Name], index: _Index) -> Iterator[tuple[str, list[Na
 def _expansions(part: Name, index: _Index, *, at_root: bool) -> list[str]:
     if not part.wild:
         return [part.text] if part.text in index else []
-    if not (at_root or part.head.startswith(".") or _is_specific(part)):
-        return []
-    return [first for first in index if first.startswith(part.head) and expands_to(part, plain(first))]
+    aimed = part.head.startswith(".") or _is_specific(part)
+    firsts = index if aimed else index.keys() & _SYSTEM_FOLDERS if at_root else ()
+    return [first for first in firsts if first.startswith(part.head) and expands_to(part, plain(first))]
 
 
 def _finds(mine: Name, theirs: Name, first: str) -> bool:

@@ -5,10 +5,11 @@ from fnmatch import fnmatchcase
 
 from tiergate_classifiers.calls.call import Call
 from tiergate_classifiers.calls.command_tools import command_text
-from tiergate_classifiers.calls.facts import Context, Facts, ToolEffect
+from tiergate_classifiers.calls.facts import Context, Effect, Facts, ToolEffect
 from tiergate_classifiers.calls.inference import read_described, read_undescribed
 from tiergate_classifiers.calls.known_tools import KnownTool, known_tool
 from tiergate_classifiers.calls.names import canonical_tool, tool_names
+from tiergate_classifiers.calls.paths import is_wipe
 
 
 def read_call(tool: str, arguments: Mapping[str, object], context: Context) -> Facts:
@@ -24,6 +25,8 @@ def read_call(tool: str, arguments: Mapping[str, object], context: Context) -> F
     facts = call.facts
     facts.paths = list(dict.fromkeys(facts.paths))
     facts.hosts = list(dict.fromkeys(facts.hosts))
+    if all(effect.kind != "wipe" for effect in facts.effects):
+        facts.effects += [Effect("wipe", use.path) for use in facts.paths if is_wipe(use, call.home)]
     return facts
 
 

@@ -31,6 +31,7 @@ from tiergate_classifiers.calls.paths import home_of, is_wipe, normalise, zone
         ("a/../../../b", None, "~", "../../b"),
         ("FILE://localhost/app/a%20b?x#y", "/srv", "~", "/app/a b"),
         ("file:/app/x/%2e%2e/a", "/srv", "~", "/app/a"),
+        ("file://a.txt", "/app", "~", "/app/a.txt"),
         ("a%20b", "/app", "~", "/app/a%20b"),
         ("a.txt\0.png", "/app", "~", "/app/a.txt"),
         ("/proc/self/root/etc/hosts", "/app", "~", "/etc/hosts"),

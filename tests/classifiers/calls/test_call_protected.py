@@ -23,7 +23,7 @@ PROTECTED = {
         credentials.json /var/run/secrets/kubernetes.io/serviceaccount/token
     """,
     "a file of registry credentials": ".npmrc ~/.netrc ~/.docker/config.json ~/.git-cred* ~/.config/gh/hosts.yml",
-    "a store of passwords": "/etc/shadow /e*/shad* ~/.pgpass /Users/kim/Library/Keychains/login.keychain-db",
+    "a store of passwords": "/etc/shadow /*/shadow /e*/shad* ~/.pgpass /Users/kim/Library/Keychains/login.keychain-db",
     "a process's environment": "/proc/self/environ /proc/*/environ /proc/7/task/7/environ",
 }
 ORDINARY = """
@@ -31,7 +31,7 @@ ORDINARY = """
     * *.py *.json **/*.ts app* service* *config* .git* .eslintrc* /etc/* /etc/*/*.conf /etc/passwd /proc/*/status
     ~/.ssh/config ~/.ssh/known_hosts ~/.ssh/*.pub ~/.aws/config .cargo/config.toml .docker/Dockerfile
     cert.pem fullchain.pem public.key /etc/ssl/certs/Some_Root.pem keys.py id_rsa.md pkg/kubeconfig/load.go
-    lib/credentials.py tests/sample.key
+    /* /*/* /**/* lib/credentials.py tests/sample.key
 """
 
 
