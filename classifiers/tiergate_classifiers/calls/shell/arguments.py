@@ -71,10 +71,11 @@ class _Parser:
                 result.values += [("path", operand) for operand in result.operands]
                 result.operands.clear()
                 return True
+        if not result.operands and marks.is_pattern(word):
+            result.doubtful |= any(child.effect not in ("none", "opaque") for child in entry.children.values())
         if (after_flag or word.startswith("+")) and not FINAL_ROLES.intersection(result.program.args):
             result.values.append(("path", word))  # perhaps the value of an option that the table does not list
             return True
-        result.doubtful |= not result.operands and marks.is_unknown(word)
         return False
 
     def _operand(self, word: str) -> None:

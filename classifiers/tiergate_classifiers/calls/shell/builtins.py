@@ -6,6 +6,7 @@ from collections.abc import Callable
 from . import marks
 from .call import Call
 from .state import Outcome, State, distinct
+from .syntax import DECLARATIONS
 
 # Kept among the variables, under names that no variable can have.
 STOP_ON_ERROR = "set -e"
@@ -111,5 +112,5 @@ BUILTINS: dict[str, Callable[[Call], Outcome]] = {
     "shift": _shift,
     "exit": lambda call: Outcome(None, None),
     **dict.fromkeys(("read", "mapfile", "readarray"), _read),
-    **dict.fromkeys(("export", "local", "declare", "typeset", "readonly", "unset"), _declare),
+    **dict.fromkeys((*DECLARATIONS, "unset"), _declare),
 }

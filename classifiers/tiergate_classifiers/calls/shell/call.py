@@ -15,7 +15,7 @@ from .report import Report
 from .state import State, distinct
 
 _SOCKET = re.compile(r"/dev/(?:tcp|udp)/([^/]+)/(.*)")
-_AUTHORITY = re.compile(r"(?:[\w+.-]+://)?(?:[^/?#]*@)?([^/?#:]*)(:[^/?#]*)?")
+_AUTHORITY = re.compile(rf"(?:[\w+.-]+://)?(?:[^/?#]*@)?([^/?#:{marks.QUESTION}]*)(:[^/?#]*)?")
 # On another machine, these mean that it is being changed.
 _CHANGES: frozenset[EffectKind] = frozenset(["opaque", "change"])
 

@@ -16,6 +16,7 @@ from .table import Program, Vocabulary, load
 VOCABULARY = Vocabulary(ROLES, OUTPUTS, READERS)
 
 _SUFFIX = re.compile(r"\.(?:exe|cmd|bat)\Z|(?<=[a-z])-?[0-9][0-9.]{0,8}\Z")
+_SCRIPT = re.compile(r"\.[a-z]{1,4}\Z")
 _COMMAND_OPTIONS = frozenset(["-c", "-x", "--command", "--cmd", "--exec", "--run", "--shell"])
 _UNDESCRIBED = Arguments(Program())
 
@@ -34,7 +35,7 @@ def read_program(call: Call) -> str:
     """Record what the call does, and return what it prints."""
     path = "[" if call.words[0] == marks.BRACKET else call.words[0]
     folder, _, name = path.rpartition("/")
-    if marks.is_pattern(name):
+    if marks.is_pattern(name) and (marks.is_unknown(name) or not _SCRIPT.search(name)):
         call.unknown_code(name)
         return _undescribed(call)
     program = find_program(name)

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from ..patches import read_patch
+from ..patches import added_text, read_patch
 from ..sql import read_sql
 from . import marks
 from .arguments import Arguments
@@ -66,7 +66,7 @@ def run_file(call: Call, path: str, language: str, arguments: list[str]) -> None
     if not (piped and language == "shell") and not path.endswith("bin/activate"):
         call.effect("opaque")
     if text is None:
-        if marks.is_unknown(path[-1:]):
+        if marks.is_unknown(path[-1:]) and language == "shell":
             call.unknown_code(path)
         return
     if marks.is_unknown(text.strip()[:1]):
@@ -104,6 +104,9 @@ def sql_file(call: Call, args: Arguments, word: str) -> None:
 
 
 def patch(call: Call, args: Arguments, word: str) -> None:
+    if args.of("edit"):  # the file that is named takes the place of those in the patch
+        call.report.written(added_text(word))
+        return
     if marks.is_unknown(word.strip()[:1]):
         call.effect("opaque")  # which files it changes is in the patch
         return

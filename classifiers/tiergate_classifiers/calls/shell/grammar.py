@@ -141,7 +141,7 @@ class Outline:
                 arms = [arm.children for arm in children if arm.type == "case_item"]
                 # An arm may fall through, so each is one that may or may not run after the one before.
                 choices = [syntax.Choice([(self._commands[arm[0].start_byte], self._block(arm[1:]))]) for arm in arms]
-                return Chain([(";", step) for step in (self._commands[children[1].start_byte], *choices)])
+                return Chain([(";", self._commands[children[1].start_byte]), *((";", choice) for choice in choices)])
             case "while_statement":
                 test = self._block(children[:-1])
                 until = children[0].type == "until"

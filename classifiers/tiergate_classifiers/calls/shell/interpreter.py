@@ -9,7 +9,7 @@ from .readers.text import printed
 from .redirects import open_redirects
 from .report import Report
 from .scanner import parse
-from .state import Outcome, State, merge
+from .state import Outcome, State, merge, restore
 from .walker import Walker
 
 # Programs run the values of these variables as commands.
@@ -56,7 +56,7 @@ class Interpreter(Walker):
         return program is not None and bool(program.children)
 
     def _evaluate(self, source: str, call: Call) -> Outcome:
-        self.report.spend(40 + 4 * len(source))
+        self.report.spend(40 + 20 * len(source))
         with self.nested():
             return self.walk(parse(source), call.state, call.stdin)
 
@@ -74,8 +74,9 @@ class Interpreter(Walker):
             call.state = expander.state
             outcome = self._command(call) if words else Outcome(call.state, call.state, self._bare_input(node, call))
             outputs.append(sinks.drain(outcome.output, call) if sinks else outcome.output)
-            if node.assignments and words and outcome.passed is call.state:  # they were for that program alone
-                outcome = Outcome(state, state)
+            if node.assignments and words and words[0] not in syntax.DECLARATIONS:  # they were for that command alone
+                names = {assignment.name for assignment in node.assignments}
+                outcome = Outcome(restore(outcome.passed, names, state), restore(outcome.failed, names, state))
             passed, failed = merge(passed, outcome.passed), merge(failed, outcome.failed)
         return Outcome(passed, failed, "".join(outputs))
 
@@ -101,14 +102,21 @@ class Interpreter(Walker):
         expander.state = state.setting(assignment.name, values)
 
     def _command(self, call: Call) -> Outcome:
-        words, state = call.words, call.state
+        words = call.words
         self.report.spend(len(call.detail))
         if words[0] in self._aliases:
             self._alias(call, self._aliases[words[0]])
-        defined = self._function(call) if words[0] in self.functions else None
-        # A definition may not have been reached, so the program of that name is judged too if it is a known one.
-        if defined and not find_program(words[0]):
+        if words[0] not in self.functions:
+            return self._standard(call)
+        defined, program = self._function(call), find_program(words[0])
+        if program is None or (program.everyday and words[0] not in BUILTINS):
             return defined
+        # The definition may not have been reached, so the program of that name is judged too.
+        passed, failed, output = self._standard(call)
+        return Outcome(merge(passed, defined.passed), merge(failed, defined.failed), output + defined.output)
+
+    def _standard(self, call: Call) -> Outcome:
+        words, state = call.words, call.state
         if words[0] in ("builtin", "command") and words[1:2] and (words[1] in BUILTINS or words[1] == "eval"):
             call.words = words = words[1:]
         if builtin := BUILTINS.get(words[0]):

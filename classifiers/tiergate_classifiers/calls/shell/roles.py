@@ -150,7 +150,7 @@ def apply(call: Call, args: Arguments, **attributes: str) -> str:
     if program.input != "text" and not args.of(*_INSTRUCTIONS):
         _feed(call, args)
     if args.doubtful:
-        call.unknown_code(" ".join(args.operands))
+        call.effect("unknown_program")
     if not _asks_for_help(call, args):
         _fixed_facts(call, args, attributes)
     output = "".join(printed) if printed else OUTPUTS[program.output](call, args)

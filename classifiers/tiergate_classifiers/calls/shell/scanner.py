@@ -8,7 +8,7 @@ a backslash to the previous command, skips backticks in here-documents, and take
 import re
 
 from .grammar import Outline
-from .syntax import Assignment, Broken, Node, Redirect, Simple
+from .syntax import DECLARATIONS, Assignment, Broken, Node, Redirect, Simple
 from .words import WordScanner
 
 _BLANK = re.compile(r"(?:[ \t]+|\\\n)*+(?:#[^\n]*)?")
@@ -26,7 +26,7 @@ _ASSIGNMENT = re.compile(r"([A-Za-z_][A-Za-z0-9_]*+)(\[[\w$\"'-]*\])?(\+?)=")
 _PARENTHESES = re.compile(r"[ \t]*\([ \t]*\)")
 _DELIMITER = re.compile(r"""(?:[^ \t\n;&|<>()'"\\]|\\.|'[^']*'|"[^"]*")++""")
 _DELIMITER_QUOTING = re.compile(r"""\\(.)|\$?'([^']*)'|\$?"([^"]*)["]""")
-_DECLARATIONS = [(name,) for name in ("export", "local", "declare", "typeset", "readonly")]
+_DECLARATIONS = [(name,) for name in DECLARATIONS]
 
 
 def parse(source: str) -> Node:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from . import marks
@@ -39,6 +39,14 @@ def merge(first: State | None, second: State | None) -> State | None:
     if variables is not second.variables:
         variables = {name: _either(name, first, second) for name in (*variables, *second.variables)}
     return State(distinct(first.cwds + second.cwds), variables)
+
+
+def restore(state: State | None, names: Collection[str], earlier: State) -> State | None:
+    """Return the state with these variables as they were earlier."""
+    if state is None:
+        return None
+    kept = {name: values for name, values in state.variables.items() if name not in names}
+    return State(state.cwds, kept | {name: earlier.variables[name] for name in names if name in earlier.variables})
 
 
 def _either(name: str, first: State, second: State) -> tuple[str, ...]:

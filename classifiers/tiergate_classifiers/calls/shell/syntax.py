@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 MAX_DEPTH = 48
+DECLARATIONS = ("export", "local", "declare", "typeset", "readonly")  # their arguments are assignments
 
 
 class TooComplexError(Exception):

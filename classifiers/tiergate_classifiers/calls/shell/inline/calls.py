@@ -104,6 +104,8 @@ class CallFinder:
             self._sign("=")
             if called:
                 self._sign("(")
+        elif name in ("or", "and", "if", "unless") and not frame.bracketed:
+            self._close_unbracketed()
         elif called or (self._language in ("perl", "ruby") and _WITHOUT_PARENTHESES.fullmatch(name)):
             owner = name.rpartition(".")[0]
             receiver = frame.operand if name.startswith(".") else self._variables.get(owner)

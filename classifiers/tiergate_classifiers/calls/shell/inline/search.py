@@ -13,7 +13,7 @@ from .calls import CallFinder, Invocation, Value
 # Functions by the last part of their name, in lower case and without a trailing `sync`.
 _GROUPS = {
     "run": """system popen run call check_call check_output getoutput getstatusoutput spawn execfile shell_exec passthru
-        proc_open execv execvp execl execlp create_subprocess_shell create_subprocess_exec capture2 capture3 execute
+        proc_open execv execvp execl execlp create_subprocess_shell create_subprocess_exec capture2 capture3
         execa exec""",
     "open": "open fopen sysopen",
     "read": """read read_text read_bytes readfile readtextfile readlines file_get_contents createreadstream binread
@@ -36,8 +36,9 @@ _TEMPORARY = frozenset(["mkdtemp", "mktemp", "temporarydirectory"])
 # Generic names such as `run` and `remove` count only on these modules, or on a path.
 _MODULES = re.compile(
     r"(?:.*\.)?(?:os|subprocess|sp|shutil|asyncio|pexpect|pty|fs|promises|child_process|cp|Deno|File|FileUtils|IO|Open3"
-    r"|Kernel|Dir)|"
+    r"|Kernel|Dir)"
 )
+_IMPORTED = [marks.FILE]  # the value of `require(..)`
 _INTERESTING = re.compile(r"[(`]|system|exec|open|unlink|File")
 _WRITING_MODE = re.compile(r"[rbt]*[wax+][bt+]*|\+?>>?")
 _PRIVATE_DATA = re.compile(r"\bopen\(|read_?(?:text|bytes|file)|environ\b|process\.env|stdin", re.IGNORECASE)
@@ -71,6 +72,10 @@ class _Search:
             self._call.effect("run_download")
         if name in _VALUES or name in _TEMPORARY:
             return [_VALUES.get(name, f"/tmp/tmp{marks.STAR}")]
+        if name in ("require", "__import__", "import_module"):
+            return _IMPORTED
+        on_module = name == invocation.name.lower().removesuffix("sync") or invocation.receiver == _IMPORTED
+        on_module = on_module or _MODULES.fullmatch(owner) is not None
         if first == ["HOME"]:
             return ["~"]
         if first and URL.match(first[-1]) and group != "join":
@@ -84,15 +89,15 @@ class _Search:
             self._query(first[0])
         elif group == "connect" and first:
             self._connect(name, first)
-        elif group == "run" and _MODULES.fullmatch(owner):
+        elif group == "run" and on_module:
             self._run(name, invocation, first)
         else:
-            self._files(name, group, bool(_MODULES.fullmatch(owner)), invocation)
+            self._files(name, "move" if (owner, name) == ("os", "replace") else group, on_module, invocation)
         return [marks.DOWNLOAD] if invocation.receiver == [marks.DOWNLOAD] else None
 
     def _joined(self, name: str, invocation: Invocation) -> Value | None:
         receiver, arguments = invocation.receiver, invocation.arguments
-        if receiver == [marks.UNKNOWN] and name == "join":  # as in `require("path").join(..)`
+        if receiver == _IMPORTED:  # as in `require("path").join(..)`
             receiver = None
         if name == "split":
             return (receiver or next(iter(arguments), [""]))[0].split()

@@ -35,6 +35,7 @@ READERS: dict[str, Callable[[Call, Arguments], str]] = {
     "sed": scripts.sed,
     "socket": network.socket,
     "tar": archives.tar,
+    "tr": text.tr,
     "which": text.which,
     "xargs": batch.xargs,
 }

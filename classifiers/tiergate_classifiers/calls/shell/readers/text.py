@@ -10,6 +10,7 @@ from ..roles import apply
 from ..words import unescape
 
 _ECHO_FLAGS = re.compile(r"-[neE]+")
+_SEPARATORS = ("\\n", "\n", "\\0", "\\000")
 _CONVERSION = re.compile(r"(%%|%[-+ #0-9.*]{0,12}[a-zA-Z])")
 
 
@@ -40,6 +41,13 @@ def printed(words: list[str], call: Call) -> str:
             output.append(marks.derived(value) if "." in piece else unescape(value) if piece == "%b" else value)
         if not 0 < taken < len(values):
             return "".join(output)
+
+
+def tr(call: Call, args: Arguments) -> str:
+    """Swapping one separator for another leaves a list of names as it was."""
+    if args.operands and all(each in _SEPARATORS for each in args.operands) and not args.flags:
+        return call.stdin or marks.UNKNOWN
+    return apply(call, args)
 
 
 def pwd(call: Call, args: Arguments) -> str:

@@ -1,0 +1,112 @@
+"""The exact facts of commands, where a narrow scope would depend on them."""
+
+import pytest
+
+from tiergate_classifiers.calls.facts import Facts, HostUse, PathUse
+from tiergate_classifiers.calls.shell import read_argv, read_shell
+
+CASES = {
+    "copy to a name": ("cp a b", "read a, write b"),
+    "copy to a folder": ("cp a x/b lib", "read a, read x/b, write lib/a, write lib/b"),
+    "move": ("mv a lib/", "read a, delete a, write lib/a"),
+    "sed prints": ("sed -n -e 1p a", "read a"),
+    "sed edits": ("sed -Ei.bak s/a/b/ a", "read a, write a"),
+    "perl edits": ("perl -i.bak -pe s/a/b/ a", "read a, write a, opaque"),
+    "awk edits": ("awk -i inplace 1 n=2 a", "read a, write a"),
+    "formatter checks": ("black --check lib", "read lib"),
+    "formatter writes": ("prettier --write lib", "read lib, write lib"),
+    "tar packs": ("tar czf a.tgz lib", "write a.tgz, read lib"),
+    "tar unpacks": ("tar -xzf a.tgz -C lib", "read a.tgz, write lib"),
+    "tar lists": ("tar tf a.tgz", "read a.tgz"),
+    "find deletes": ("find lib -name '*.o' -delete", "delete lib/**/*.o"),
+    "find stays shallow": ("find lib -maxdepth 1 -name a -exec touch {} +", "write lib/a"),
+    "git switches branch": ("git checkout release/1.2", ""),
+    "git overwrites": ("git checkout main -- a", "write a"),
+    "cd that must work": ("cd lib && touch a", "write lib/a"),
+    "cd that may fail": ("cd lib; touch a", "write lib/a, write a"),
+    "cd into a new folder": ("mkdir lib; cd lib; touch a", "write lib, write lib/a"),
+    "variable is replaced": ("f=a; f=b; touch $f", "write b"),
+    "variable may be replaced": ("f=a; true || f=b; touch $f", "write a, write b"),
+    "quoted variable is one word": ("f='a b'; touch \"$f\"", "write a b"),
+    "nested braces": ("touch {a,b{1..2}}.c", "write a.c, write b1.c, write b2.c"),
+    "unknown part": ("touch lib/$NAME.c", "write lib/*.c"),
+    "curl's values are not hosts": ("curl -H 'A: b' -m 5 -o a example.com?x=1", "fetch example.com, write a"),
+    "unknown host": ("curl https://$HOST/a", "fetch *"),
+    "unknown path on a known host": ("curl https://example.com/$PAGE", "fetch example.com"),
+    "wget names its file": ("wget https://example.com/x/a.zip?v=1", "fetch example.com, write a.zip"),
+    "clone names its folder": ("git clone --depth 1 git@example.com:x/a.git", "fetch example.com, write a"),
+    "a remote's name is no host": ("git pull origin main", ""),
+    "database host": ("psql postgres://db.example.com/shop -c 'select 1'", "fetch db.example.com"),
+    "versions and extras": ("python3.12 -m pip install -U 'a[x]>=1' b~=2", "install a, install b"),
+    "scoped package": ("npm add -D @x/a@^1 b@npm:c@1", "install @x/a, install c"),
+    "local package": ("pip install -e lib/ ./a", "read lib, read a"),
+    "listed elsewhere": ("pip install -r needs.txt", "read needs.txt, install *"),
+    "lock file": ("npm ci", "install *"),
+    "other index": ("uv pip install -i https://example.com/simple a", "fetch example.com, install a"),
+    "system package": ("apt-get -y install a=1.0", "install a"),
+    "fetched tool": ("npx some-tool@2", "install some-tool, opaque"),
+    "project's tool": ("npx tsc", ""),
+    "tests are plain work": ("pytest -q; cargo test; go build; npm test", ""),
+    "task runners are opaque": ("make; npm run lint", "opaque"),
+    "scripts are opaque": ("python tool.py", "read tool.py, opaque"),
+    "unknown programs are opaque": ("mystery verb lib/a", "read lib/a, opaque"),
+}
+
+
+@pytest.mark.parametrize(("command", "expected"), CASES.values(), ids=CASES)
+def test_facts(summary, command, expected):
+    assert summary(command) == set(filter(None, expected.split(", ")))
+
+
+def test_only_unquoted_patterns_are_globs(read):
+    assert read("rm -r a* 'b*'").paths == [
+        PathUse("/work/app/a*", "delete", glob=True, recursive=True),
+        PathUse("/work/app/b*", "delete", recursive=True),
+    ]
+
+
+def test_hosts_keep_their_port(read):
+    assert read("curl -d a http://LOCALHOST:9000/").hosts == [HostUse("localhost", "send", 9000)]
+
+
+def test_a_push_names_its_remote_and_each_branch(read):
+    assert [effect.attributes for effect in read("git push -f origin +a:refs/heads/main docs").effects] == [
+        {"remote": "origin", "branch": "main"},
+        {"remote": "origin", "branch": "docs"},
+    ]
+
+
+def test_commands_are_unwrapped(read):
+    assert read("A=1 timeout 5 env B=2 /usr/bin/make 'a b' | wc").commands == [["make", "a b"], ["wc"]]
+
+
+@pytest.mark.parametrize(
+    ("command", "written"),
+    [
+        ("n=1; cat > a <<E\nline $n\nE", ["line 1\n"]),
+        ("echo one | tee a", ["one\n"]),
+        ("sed -i 's/old/new/' a", ["new"]),
+        ("""python -c "open('a', 'w').write('one')" """, ["one"]),
+        ("echo one; echo two > /dev/null; date > a", []),
+    ],
+)
+def test_written_text(read, command, written):
+    assert read(command).written == written
+
+
+def test_words_of_an_argv_are_not_expanded():
+    facts = Facts()
+    read_argv(["cat", "$A;*"], facts, "/work/app")
+    assert facts.paths == [PathUse("/work/app/$A;*", "read")]
+
+
+def test_an_argv_can_start_a_shell():
+    facts = Facts()
+    read_argv(["bash", "-lc", "git push"], facts, "/work/app")
+    assert [effect.kind for effect in facts.effects] == ["push"]
+
+
+def test_without_a_workdir_paths_stay_relative():
+    facts = Facts()
+    read_shell("cd lib && cat a ../../b ~/c", facts, None, "/home/ada")
+    assert [use.path for use in facts.paths] == ["./lib/a", "../b", "/home/ada/c"]
