@@ -1,0 +1,30 @@
+"""The application, around one open gateway."""
+
+from functools import cache
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from tiergate.api import approvals, openapi, operations, problems, runs
+from tiergate.api.exchange import Exchange
+from tiergate.services.gateway import Gateway
+
+
+def create_app(gateway: Gateway) -> FastAPI:
+    app = FastAPI(
+        title="Tiergate",
+        summary="A policy and risk-tier gateway for AI agent runs",
+        version=version("tiergate"),
+        # The interactive pages would load scripts from a CDN.
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    exchange = Exchange(gateway)
+    runs.install(app, exchange)
+    approvals.install(app, exchange)
+    operations.install(app, gateway)
+    problems.install(app, gateway.ledger.redactor)
+    app.openapi = cache(lambda: openapi.document(app))  # type: ignore[method-assign]
+    return app

@@ -1,0 +1,88 @@
+"""What every route does around its use case: who is asking, the body, retries, and the answer's status."""
+
+from collections.abc import Awaitable, Callable
+from typing import Annotated, TypeVar
+
+from fastapi import Query, Request, Response
+from pydantic import BaseModel
+
+from tiergate.core import strict_json
+from tiergate.core.decision import Kind
+from tiergate.core.validation import validate
+from tiergate.errors import InvalidError, StoreError, TooLargeError, UnauthenticatedError
+from tiergate.services import attempts, decisions, entry, identity
+from tiergate.services.callers import Caller
+from tiergate.services.gateway import Gateway
+from tiergate.services.views import Decision
+
+B = TypeVar("B", bound=BaseModel)
+A = TypeVar("A", bound=BaseModel)
+
+Limit = Annotated[int, Query(ge=1, le=500)]
+After = Annotated[str | None, Query(pattern=r"^\w{1,40}$", description="The value of next from the page before.")]
+
+_VERDICTS = {"allow": 200, "hold": 202, "deny": 403, "stop": 403}
+
+
+class Exchange:
+    def __init__(self, gateway: Gateway) -> None:
+        self.gateway = gateway
+
+    async def caller(self, request: Request) -> Caller:
+        scheme, _, credential = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer" or not credential.strip():
+            raise UnauthenticatedError("The request has no key.", "Send the header Authorization: Bearer KEY.")
+        return await identity.authenticate(self.gateway.ledger, credential.strip())
+
+    async def post(
+        self, request: Request, body: type[B], answer: type[A], act: Callable[[Caller, B], Awaitable[A]]
+    ) -> Response:
+        caller, given = await self._read(request, await self.caller(request), body)
+        answered, _ = await attempts.once(self.gateway.ledger, caller, answer, lambda: act(caller, given))
+        return reply(answered)
+
+    async def decide(
+        self, request: Request, kind: Kind, body: type[B], act: Callable[[Caller, B], Awaitable[Decision]]
+    ) -> Response:
+        """Like `post`, but even a store that is down gives a decision."""
+        gateway, known = self.gateway, None
+        try:
+            known = await self.caller(request)
+            caller, given = await self._read(request, known, body)
+            decision, earlier = await attempts.once(gateway.ledger, caller, Decision, lambda: act(caller, given))
+            if earlier and kind == "entry":
+                decision = await entry.opened_earlier(gateway, caller, decision)
+        except StoreError as error:
+            decision = decisions.unstored(gateway, known, kind, known and known.only_run, error)
+        if decisions.failed(decision):
+            return reply(decision, 503)
+        return reply(decision, 502 if decision.outcome in ("failed", "unknown") else _VERDICTS[decision.verdict])
+
+    async def _read(self, request: Request, caller: Caller, model: type[B]) -> tuple[Caller, B]:
+        """Called only after the key is checked, so that a stranger cannot make the gateway buffer anything."""
+        limits = self.gateway.config.limits
+        value = strict_json.parse(await _body(request, limits.body), limits.depth)
+        given = validate(model, value, "The body")
+        if (key := request.headers.get("idempotency-key")) is not None:
+            if not key.strip():
+                raise InvalidError("The header Idempotency-Key is empty.")
+            caller = attempts.attempting(self.gateway.ledger, caller, request.scope["path"], key, value)
+        return caller, given
+
+
+def reply(answer: BaseModel, status: int = 200) -> Response:
+    return Response(answer.model_dump_json(), status, media_type="application/json")
+
+
+async def _body(request: Request, limit: int) -> bytes:
+    declared = request.headers.get("content-length", "")
+    too_large = declared.isdecimal() and int(declared) > limit
+    body = bytearray()
+    if not too_large:
+        async for chunk in request.stream():
+            body += chunk
+            if too_large := len(body) > limit:
+                break
+    if too_large:
+        raise TooLargeError(f"The body is over {limit} bytes.", "The setting is limits.body.")
+    return bytes(body)

@@ -1,0 +1,86 @@
+"""Runs the application on a socket, until a signal ends it."""
+
+import asyncio
+import errno
+import gc
+import logging
+import signal
+import socket
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import uvicorn
+
+from tiergate.api.app import create_app
+from tiergate.config.setup import Setup
+from tiergate.errors import SetupError
+from tiergate.services import upkeep
+from tiergate.services.gateway import Gateway, open_gateway
+from tiergate_classifiers.secrets import Redactor
+from tiergate_classifiers.text import TextClassifier
+
+_DRAIN_SECONDS = 25
+_KEEP_ALIVE_SECONDS = 75
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        # Uvicorn would raise the signal again as it returns, ending the process before the last head is signed.
+        yield
+
+
+class _RedactingFormatter(logging.Formatter):
+    def __init__(self, redactor: Redactor) -> None:
+        super().__init__("%(asctime)s %(levelname)s %(message)s")
+        self._redactor = redactor
+
+    def format(self, record: logging.LogRecord) -> str:
+        return self._redactor.text(super().format(record))
+
+
+async def serve(
+    setup: Setup, greet: Callable[[Gateway, str], Awaitable[None]], classifier: TextClassifier | None = None
+) -> None:
+    with _listen(setup.host, setup.port) as listener:
+        setup = replace(setup, port=listener.getsockname()[1])
+        async with open_gateway(setup, create=True, classifier=classifier) as gateway, upkeep.serving(gateway):
+            handler = logging.StreamHandler()
+            handler.setFormatter(_RedactingFormatter(gateway.ledger.redactor))
+            logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+            server = _Server(
+                uvicorn.Config(
+                    create_app(gateway),
+                    http="httptools",
+                    ws="none",
+                    lifespan="off",
+                    log_config=None,
+                    access_log=False,
+                    proxy_headers=False,
+                    server_header=False,
+                    timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+                    timeout_graceful_shutdown=_DRAIN_SECONDS,
+                )
+            )
+
+            def close() -> None:
+                server.force_exit = gateway.closing
+                server.should_exit = gateway.closing = True
+
+            for ending in (signal.SIGINT, signal.SIGTERM):
+                asyncio.get_running_loop().add_signal_handler(ending, close)
+            # What is loaded by now lives for good, and each full collection would walk it again.
+            gc.freeze()
+            await greet(gateway, f"http://{f'[{setup.host}]' if ':' in setup.host else setup.host}:{setup.port}")
+            await server.serve([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise SetupError(f"Port {port} on {host} is already in use.", "Choose another with --port.") from None
+        raise SetupError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None

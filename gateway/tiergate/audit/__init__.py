@@ -1,0 +1,1 @@
+"""The audit format: records, the Merkle tree, signed heads and their verification."""

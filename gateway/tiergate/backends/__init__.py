@@ -1,0 +1,1 @@
+"""Forwarding to whatever carries steps out."""

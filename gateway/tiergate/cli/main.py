@@ -1,0 +1,44 @@
+"""The `tiergate` command. This is the only place that gives an error its exit status."""
+
+import io
+import os
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from tiergate.cli import approvals, audit, batch, check, demo, keys, policy, runs, serve
+from tiergate.cli.terminal import warn
+from tiergate.errors import DamagedLogError, TiergateError
+from tiergate_classifiers.secrets import Redactor
+
+app = typer.Typer(name="tiergate", no_args_is_help=True, pretty_exceptions_enable=False, add_completion=False)
+for command in (serve.serve, demo.demo, check.check, batch.classify, batch.replay):
+    app.command()(command)
+for group in (keys.app, runs.app, approvals.app, policy.app, audit.app):
+    app.add_typer(group, no_args_is_help=True)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"tiergate {version('tiergate')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """A policy and risk-tier gateway for AI agent runs."""
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        app()
+    except TiergateError as error:
+        warn(Redactor(os.urandom(16)).text(str(error)))
+        sys.exit(1 if isinstance(error, DamagedLogError) else 2)

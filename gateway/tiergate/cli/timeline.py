@@ -1,0 +1,62 @@
+"""A run's records as rows that a person can read: when, what, and the detail."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from rich.text import Text
+
+from tiergate.cli.terminal import brief, call_text, coloured
+
+Row = tuple[str, str | Text, str]
+
+
+def rows(records: Iterable[dict[str, Any]]) -> Iterator[Row]:
+    day = None
+    for record in records:
+        date, time = record["time"][:10], record["time"][11:19]
+        if day not in (None, date):
+            yield date, "", ""
+        day = date
+        what, detail = _describe(record) if record["payload"] else (record["type"], "(erased)")
+        yield time, coloured(what), detail
+
+
+def _describe(record: dict[str, Any]) -> tuple[str, str]:
+    payload, who = record["payload"], record["actor"].get("person") or record["actor"]["name"]
+    if "verdict" in record:
+        why = f"\n{brief(payload['reason'], 600)}" if record["rules"] or "approval" in record else ""
+        return record["verdict"], _subject(record) + why
+    match record["type"]:
+        case "step.finished":
+            return payload["outcome"], _result(payload["result"]) if "result" in payload else payload["reason"]
+        case "approval.requested":
+            return "pending", f"{record['approval']}, for {payload['quorum']} to approve by {payload['expires_at']}"
+        case "approval.voted":
+            comment = f": {brief(payload['comment'], 400)}" if payload["comment"] else ""
+            return payload["approval_state"], f"{who} voted to {payload['vote']} {record['approval']}{comment}"
+        case "approval.expired":
+            return "expired", f"{record['approval']}: {payload['reason']}"
+        case "delivery.finished":
+            return payload["outcome"], f"{payload['kind']} to {payload['receiver']}"
+    evidence = f" {brief(_text(payload['evidence']), 400)}" if payload.get("evidence") else ""
+    return record.get("state", record["type"]), f"{who}: {brief(payload.get('reason', ''), 400)}{evidence}"
+
+
+def _subject(record: dict[str, Any]) -> str:
+    payload = record["payload"]
+    if "tool" in payload:
+        return brief(call_text(payload["tool"], payload["arguments"]), 200)
+    if "text" in payload:
+        return f"message: {brief(payload['text'], 200)}"
+    return f"task, tier {record['tier']}" if "brief" in payload else f"{payload['kind']} {payload['id']}"
+
+
+def _result(result: dict[str, Any]) -> str:
+    """The last line, which is where most tools sum up."""
+    last = _text(result["output"]).strip().rpartition("\n")[2]
+    return brief(last if result.get("exit_code") is None else f"exit {result['exit_code']}  {last}")
+
+
+def _text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

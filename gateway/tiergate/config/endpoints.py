@@ -1,0 +1,93 @@
+"""The servers that the gateway talks to."""
+
+import base64
+import binascii
+from collections.abc import Iterator
+from typing import Annotated, Literal
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from pydantic import AfterValidator, Field
+
+from tiergate.core.validation import Model, Seconds, Text
+
+# Shorter values are ordinary words far more often than they are credentials.
+_SECRET_LENGTH = 12
+
+
+def _http_url(url: str) -> str:
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.split() == [url]
+    except ValueError:
+        usable = False
+    if not usable:
+        raise ValueError("should be a URL that starts with http:// or https://")
+    return url
+
+
+def _bare_url(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.path.strip("/") or parts.query or parts.username:
+        raise ValueError("should hold only a scheme, a host and a port")
+    return url
+
+
+def _database_url(url: str) -> str:
+    if not url.startswith(("postgresql://", "postgres://", "postgresql+psycopg://", "sqlite:///")):
+        raise ValueError("should start with postgresql:// or sqlite:///")
+    if url.startswith("sqlite:///") and url.removeprefix("sqlite:///").partition("?")[0] in ("", ":memory:"):
+        raise ValueError("should name a file, because records must outlive the process")
+    return url
+
+
+def _webhook_secret(secret: str) -> str:
+    try:
+        length = len(base64.b64decode(secret.removeprefix("whsec_"), validate=True))
+    except (binascii.Error, ValueError):
+        length = 0
+    if length < 24:
+        raise ValueError("should be whsec_ followed by at least 24 bytes in base64")
+    return secret
+
+
+Url = Annotated[str, AfterValidator(_http_url)]
+DatabaseUrl = Annotated[str, AfterValidator(_database_url)]
+WebhookSecret = Annotated[str, AfterValidator(_webhook_secret)]
+
+
+class HttpBackend(Model):
+    kind: Literal["http"] = Field(description="A runner that accepts signed POSTs.")
+    url: Url = Field(description="Where tasks, steps and stops are sent.")
+    timeout: Seconds = Field(300, description="How long a step may take before its outcome is unknown.")
+    secret: WebhookSecret | None = Field(None, description="Signs what is sent, in place of the derived secret.")
+
+
+class WebhookReceiver(Model):
+    kind: Literal["webhook"] = Field(description="A receiver of signed POSTs.")
+    url: Url = Field(description="Where alerts are sent.")
+    secret: WebhookSecret | None = Field(None, description="Signs what is sent, in place of the derived secret.")
+
+
+class PolicyServer(Model):
+    url: Annotated[Url, AfterValidator(_bare_url)] = Field(description="An OPA server with the team's own rules.")
+    token: Annotated[Text, Field(min_length=8)] | None = Field(None, description="A bearer token for it.")
+    timeout: Seconds = Field(2, description="How long it may take before the call is denied.")
+
+
+def secrets_in(url: str) -> Iterator[str]:
+    """The parts of a URL that may be credentials."""
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        yield url
+        return
+    if parts.password:
+        yield from (parts.password, unquote(parts.password))
+    pieces = [parts.username or "", *(value for _, value in parse_qsl(parts.query))]
+    if parts.scheme.startswith("http"):
+        pieces += parts.path.split("/")
+    yield from (piece for piece in pieces if len(piece) >= _SECRET_LENGTH and _looks_random(piece))
+
+
+def _looks_random(piece: str) -> bool:
+    return "/" not in piece and (any(map(str.isdigit, piece)) or piece != piece.lower())

@@ -1,0 +1,106 @@
+"""Every setting, with its default."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, field_validator, model_validator
+
+from tiergate.config.endpoints import DatabaseUrl, HttpBackend, PolicyServer, Url, WebhookReceiver, secrets_in
+from tiergate.config.rules import Rule, RuleException
+from tiergate.core.brief import Bounds, HostPatterns, Names, PathPatterns
+from tiergate.core.events import Mode, Profile
+from tiergate.core.validation import Model, Positive, Seconds, Text
+from tiergate_classifiers.calls.facts import ToolEffect
+
+Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
+
+
+class Approvals(Model):
+    quorum: Positive = Field(1, description="Distinct people who must approve a held call.")
+    expires: Seconds = Field(3600, description="How long after the hold an approval can be given and used.")
+
+
+class Agent(Model):
+    profile: Profile | None = Field(None, description="In place of the general profile.")
+    mode: Mode | None = Field(None, description="In place of the general mode.")
+    brief: Bounds | None = Field(None, description="Applies inside the general brief, and takes the same keys.")
+    approvals: Approvals | None = Field(None, description="In place of the general approval settings that it names.")
+    unattended: bool | None = Field(None, description="Nobody is there to approve, so a hold becomes a denial.")
+
+
+class Tool(Model):
+    effect: ToolEffect | None = Field(None, description="What the tool does, where its name does not say.")
+    output: Literal["trusted", "untrusted"] | None = Field(None, description="Whether to trust values in its output.")
+
+
+class Labelled(Model):
+    paths: PathPatterns = Field([], description="Paths that hold data with this label.")
+    hosts: HostPatterns = Field([], description="Hosts that hold such data, and may be sent it.")
+    tools: Names = Field([], description="Tools that return such data, and may be sent it.")
+
+
+class Progress(Model):
+    repeats: Annotated[Positive, Field(ge=2)] = Field(
+        4, description="Times in a row that a call may give the same result; the next one pauses the run."
+    )
+    patience: Seconds = Field(60, description="A call repeated after this long is waiting, not looping.")
+    idle: Seconds = Field(7 * 86400, description="A run left idle this long ends as blocked.")
+
+
+class Limits(Model):
+    body: Positive = Field(8 * 2**20, description="Bytes in a request, and in a backend's reply.")
+    command: Positive = Field(256 * 2**10, description="Bytes in a shell command.")
+    depth: Annotated[Positive, Field(ge=4, le=200)] = Field(64, description="Levels of nesting in JSON.")
+    judging: Seconds = Field(20, description="Time to classify a large call or text before it is denied.")
+    commit: Seconds = Field(10, description="Time for the store to answer before the call is denied.")
+    wait: Seconds = Field(60, description="The longest that ?wait= waits; a larger value is cut to this.")
+
+
+class Audit(Model):
+    head_interval: Seconds = Field(5, description="How often new records are put under a signed head.")
+
+
+class Config(Model):
+    database: DatabaseUrl | None = Field(None, description="A PostgreSQL URL. Without it, SQLite in the data folder.")
+    public_url: Url | None = Field(None, description="Where clients reach the gateway. Agents' calls may not.")
+    profile: Profile = Field("standard", description="Which column of the shipped policy applies.")
+    mode: Mode = Field("enforce", description="With observe, rules are recorded and calls go through.")
+    brief: Bounds = Field(default_factory=Bounds)
+    agents: dict[Text, Agent] = {}
+    tools: dict[Text, Tool] = {}
+    labels: dict[Literal["internal", "confidential", "restricted"], Labelled] = {}
+    rules: list[Rule] = []
+    exceptions: list[RuleException] = []
+    approvals: Approvals = Field(default_factory=Approvals)
+    progress: Progress = Field(default_factory=Progress)
+    policy: PolicyServer | None = None
+    backends: dict[Name, HttpBackend] = {}
+    notify: list[WebhookReceiver] = []
+    limits: Limits = Field(default_factory=Limits)
+    audit: Audit = Field(default_factory=Audit)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_sections(cls, value: Any) -> Any:
+        """A section whose lines are all commented out is empty."""
+        if not isinstance(value, dict):
+            return value
+        sections = cls.model_fields.keys() - {"profile", "mode"}
+        return {key: item for key, item in value.items() if item is not None or key not in sections}
+
+    @field_validator("rules")
+    @classmethod
+    def _distinct_ids(cls, rules: list[Rule]) -> list[Rule]:
+        ids = [rule.id for rule in rules]
+        if repeated := sorted({one for one in ids if ids.count(one) > 1}):
+            raise ValueError(f"the id {repeated[0]} is used twice")
+        return rules
+
+    def secrets(self) -> Iterator[str]:
+        """Configured values that must never be stored or shown, whatever they look like."""
+        signed: list[HttpBackend | WebhookReceiver] = [*self.backends.values(), *self.notify]
+        for url in (self.database or "", *(endpoint.url for endpoint in signed)):
+            yield from secrets_in(url)
+        yield from (endpoint.secret for endpoint in signed if endpoint.secret)
+        if self.policy and self.policy.token:
+            yield self.policy.token

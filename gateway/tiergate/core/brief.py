@@ -1,0 +1,90 @@
+"""The brief: a run's contract."""
+
+import posixpath
+from typing import Annotated, Literal, get_args
+
+from pydantic import AfterValidator, Field
+
+from tiergate.core.validation import Count, Model, Text
+from tiergate_classifiers.calls.hosts import HostSet
+from tiergate_classifiers.calls.patterns import check_pattern
+from tiergate_classifiers.licences import check_licence
+
+Label = Literal["public", "internal", "confidential", "restricted"]
+LABELS: tuple[Label, ...] = get_args(Label)  # lowest first
+
+
+def _path_pattern(pattern: str) -> str:
+    check_pattern(pattern)
+    return pattern
+
+
+def _host_pattern(pattern: str) -> str:
+    HostSet([pattern])
+    return pattern
+
+
+def _licence(spdx_id: str) -> str:
+    check_licence(spdx_id)
+    return spdx_id
+
+
+def _workdir(path: str) -> str:
+    if not path.startswith("/") or "\0" in path:
+        raise ValueError("should be an absolute path, such as /srv/app")
+    return posixpath.normpath("/" + path.lstrip("/"))
+
+
+def _distinct(checks: list["Check"]) -> list["Check"]:
+    if len({check.name for check in checks}) < len(checks):
+        raise ValueError("should each have a name of their own")
+    return checks
+
+
+Pattern = Annotated[Text, Field(max_length=1024)]
+PathPatterns = Annotated[list[Annotated[Pattern, AfterValidator(_path_pattern)]], Field(max_length=1000)]
+HostPatterns = Annotated[list[Annotated[Pattern, AfterValidator(_host_pattern)]], Field(max_length=1000)]
+Names = Annotated[list[Pattern], Field(max_length=1000)]
+
+
+class Scope(Model):
+    """A list that is left out sets no limit. An empty list permits nothing."""
+
+    write: PathPatterns | None = Field(None, description="The only paths that may be written or deleted.")
+    forbid: PathPatterns = Field([], description="Paths that may be neither read nor changed.")
+    hosts: HostPatterns | None = Field(None, description="Hosts that may be reached without approval.")
+    tools: Names | None = Field(None, description="The only tools that may be used, by name or glob.")
+    packages: Names | None = Field(None, description="Packages that may be installed without approval.")
+    clearance: Label | None = Field(None, description="The highest data label that the run may touch.")
+    refuse_licences: list[Annotated[Pattern, AfterValidator(_licence)]] = Field(
+        [], description="SPDX ids. Writing text that declares one of them is held."
+    )
+
+
+class Budget(Model):
+    steps: Count | None = Field(None, description="Allowed steps. The call after the last one pauses the run.")
+
+
+class Check(Model):
+    name: Text = Field(description="What the check is called in answers.")
+    command: Text = Field(description="The exact shell command.")
+
+
+class Bounds(Model):
+    """The part of a brief that the configuration can put around a run."""
+
+    workdir: Annotated[str, Field(max_length=4096), AfterValidator(_workdir)] | None = Field(
+        None, description="The folder that the run works in. Path patterns are relative to it."
+    )
+    scope: Scope = Field(default_factory=Scope)
+    budget: Budget = Field(default_factory=Budget)
+    checks: Annotated[list[Check], AfterValidator(_distinct)] = Field(
+        [], description="Commands that must pass after the last write before the run can end as passed."
+    )
+    constraints: list[Text] = Field([], description="Standing instructions, kept with the run and not enforced.")
+
+
+class Brief(Bounds):
+    goal: Text = Field(description="The task, in the user's words.")
+    backend: Text | None = Field(None, description="The backend that is sent the task, and told of a stop.")
+    subject: Text | None = Field(None, description="Whose data the run handles.")

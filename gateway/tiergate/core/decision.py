@@ -1,0 +1,85 @@
+"""What the policy rules, and how that is put to the caller."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from msgspec import Struct
+
+from tiergate.core.catalogue import remedy
+from tiergate.core.events import Verdict
+from tiergate.errors import UnavailableError
+
+Kind = Literal["entry", "message", "step"]
+
+_STRICTNESS = {"stop": 0, "deny": 1, "hold": 2}
+_REASONS_SHOWN = 3
+_REASON_LENGTH = 400
+
+
+class Violation(Struct, frozen=True):
+    rule: str
+    verdict: Literal["hold", "deny", "stop"]
+    reason: str
+    status: Literal["enforced", "observed", "excepted", "approved"] = "enforced"
+
+
+class Ruling(Struct, frozen=True):
+    verdict: Verdict
+    violations: list[Violation]
+
+    @classmethod
+    def failure(cls, error: UnavailableError) -> "Ruling":
+        """The one verdict that does not come from the policy: doubt is a no."""
+        return cls("deny", [Violation(error.rule, "deny", str(error))])
+
+    @property
+    def failed(self) -> bool:
+        return any(found.rule.startswith("system.") for found in self.violations)
+
+    @property
+    def rules(self) -> tuple[str, ...]:
+        """The rules that apply or, where only observed, would apply; the strictest first."""
+        return tuple(dict.fromkeys(found.rule for found in self._with_status("enforced", "observed")))
+
+    @property
+    def holds(self) -> tuple[str, ...]:
+        """What an approval of this call has to cover."""
+        found = self._with_status("enforced", "approved")
+        return tuple(dict.fromkeys(violation.rule for violation in found if violation.verdict == "hold"))
+
+    @property
+    def uses_approval(self) -> bool:
+        return self.verdict == "allow" and any(found.status == "approved" for found in self.violations)
+
+    def enforces(self, rule: str) -> bool:
+        return any(found.rule == rule and found.status == "enforced" for found in self.violations)
+
+    def explain(self, redact: Callable[[str], str]) -> str:
+        """Which rule, what in the call, and what to do instead."""
+        if self.verdict != "allow":
+            enforced = self._with_status("enforced")
+            return f"{_summary(enforced, redact)} {remedy(enforced[0].rule, self.verdict)}"
+        if observed := self._with_status("observed"):
+            return f"Allowed, because these rules are only observed. {_summary(observed, redact)}"
+        if self.uses_approval:
+            return "Allowed once, by approval."
+        if excepted := self._with_status("excepted"):
+            return f"Allowed by an exception to {', '.join(dict.fromkeys(found.rule for found in excepted))}."
+        return "Allowed: no rule applies."
+
+    def _with_status(self, *statuses: str) -> list[Violation]:
+        found = [violation for violation in self.violations if violation.status in statuses]
+        return sorted(found, key=lambda one: (one.status != "enforced", _STRICTNESS[one.verdict], one.rule, one.reason))
+
+
+def _summary(violations: list[Violation], redact: Callable[[str], str]) -> str:
+    # Redacted before it is shortened: half a secret matches no pattern.
+    shown = [f"{found.rule}: {_sentence(redact(found.reason))}" for found in violations[:_REASONS_SHOWN]]
+    hidden = len(violations) - len(shown)
+    return " ".join(shown) + (f" And {hidden} more." if hidden else "")
+
+
+def _sentence(text: str) -> str:
+    if len(text) > _REASON_LENGTH:
+        text = f"{text[: _REASON_LENGTH // 2]} … {text[-_REASON_LENGTH // 2 :]}"
+    return text if text.endswith((".", "!", "?")) else f"{text}."

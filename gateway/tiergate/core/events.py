@@ -1,0 +1,64 @@
+"""What happens, before it is written down as an audit record."""
+
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Verdict = Literal["allow", "hold", "deny", "stop"]
+Mode = Literal["enforce", "observe"]
+Profile = Literal["standard", "strict"]
+Role = Literal["agent", "reviewer", "auditor", "admin"]
+RunState = Literal["held", "waiting", "active", "paused", "refused", "terminated", "passed", "failed", "blocked"]
+
+EventType = Literal[
+    "gateway.started",
+    "key.created",
+    "key.revoked",
+    "key.disclosed",
+    "run.opened",
+    "run.resumed",
+    "run.stopped",
+    "run.completed",
+    "run.expired",
+    "message.decided",
+    "step.decided",
+    "step.finished",
+    "approval.requested",
+    "approval.voted",
+    "approval.expired",
+    "delivery.finished",
+    "system.denied",
+    "audit.exported",
+]
+
+
+class Actor(Struct, frozen=True, omit_defaults=True, kw_only=True):
+    """Who acted. `worker` is a run token, `operator` holds the data folder, and `system` is the gateway itself."""
+
+    name: str
+    person: str | None = None
+    role: Role | Literal["worker", "operator", "system"]
+
+
+SYSTEM = Actor(name="tiergate", role="system")
+
+
+class Event(Struct, frozen=True):
+    type: EventType
+    time: int  # milliseconds since 1970, like every time inside the gateway
+    actor: Actor
+    payload: dict[str, Any]  # the only place for free text
+    run: str | None = None
+    agent: str | None = None
+    step: str | None = None
+    approval: str | None = None
+    verdict: Verdict | None = None
+    rules: tuple[str, ...] | None = None
+    tier: int | None = None
+    mode: Mode | None = None
+    state: RunState | None = None  # the run's, afterwards
+
+
+def timestamp(time: int) -> str:
+    return f"{datetime.fromtimestamp(time // 1000, UTC).isoformat()[:19]}.{time % 1000:03}Z"

@@ -1,0 +1,69 @@
+"""Every error that a user can meet. A denial is not one of them: it is a decision."""
+
+from typing import ClassVar
+
+
+class TiergateError(Exception):
+    """Says what went wrong and, where there is one, the next step."""
+
+    code: ClassVar[str]
+
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        super().__init__(f"{cause} {remedy}".strip())
+
+
+class MalformedError(TiergateError):
+    code = "malformed"
+
+
+class InvalidError(TiergateError):
+    code = "invalid"
+
+
+class TooLargeError(TiergateError):
+    code = "too-large"
+
+
+class UnauthenticatedError(TiergateError):
+    code = "unauthenticated"
+
+
+class ForbiddenError(TiergateError):
+    code = "forbidden"
+
+
+class NotFoundError(TiergateError):
+    code = "not-found"
+
+
+class ConflictError(TiergateError):
+    code = "conflict"
+
+
+class SetupError(TiergateError):
+    """The configuration, the data folder or the port cannot be used."""
+
+    code = "setup"
+
+
+class DamagedLogError(TiergateError):
+    code = "damaged-log"
+
+
+class UnavailableError(TiergateError):
+    """A part that a decision needs gave no answer. On a decision's path this becomes a denial under `rule`."""
+
+    code = "unavailable"
+    rule: ClassVar[str]
+
+
+class ClassifierError(UnavailableError):
+    rule = "system.classifier"
+
+
+class PolicyError(UnavailableError):
+    rule = "system.policy"
+
+
+class StoreError(UnavailableError):
+    rule = "system.store"

@@ -1,0 +1,1 @@
+"""Turns facts into the policy's input, and asks the policy engines."""

@@ -1,0 +1,88 @@
+"""Sets a call's facts against the run's terms, as the policy's input."""
+
+from collections.abc import Iterator, Sequence
+
+from tiergate.core.brief import Label
+from tiergate.policy import document
+from tiergate.policy.own_places import OwnPlaces
+from tiergate.policy.reading import Reading
+from tiergate.policy.team_rules import Excuses
+from tiergate.policy.terms import Terms
+from tiergate_classifiers.calls import canonical_tool
+from tiergate_classifiers.calls.facts import HostUse, PathUse
+from tiergate_classifiers.calls.protected import is_hook_settings, protection
+
+Suspect = tuple[str, str, str]  # an argument, its value, and the step whose output held that value
+
+
+def describe(
+    reading: Reading, terms: Terms, own: OwnPlaces, excuses: Excuses, suspects: Sequence[Suspect], repeats: int
+) -> document.Call:
+    call, facts = reading.call, reading.facts
+    paths, hosts = list(dict.fromkeys(facts.paths)), list(dict.fromkeys(facts.hosts))
+    effects = {(effect.kind, effect.detail, *effect.attributes.values()): effect for effect in facts.effects}
+    return document.Call(
+        tool=canonical_tool(call.tool),
+        backend=call.backend,
+        described=facts.described,
+        in_scope=terms.may_use(call.tool),
+        is_check=reading.check is not None,
+        repeats=repeats,
+        paths=[_path(use, terms, own, excuses) for use in paths],
+        hosts=[
+            document.Host(
+                use.host, use.access, own.kind(use), terms.host_listing(use.host), excuses(host=use.host, port=use.port)
+            )
+            for use in hosts
+        ],
+        packages=[
+            document.Package(name, terms.package_listing(name), excuses(package=name))
+            for name in dict.fromkeys(facts.packages)
+        ],
+        effects=[
+            document.Effect(one.kind, one.detail, dict(one.attributes), excuses(detail=one.detail, **one.attributes))
+            for one in effects.values()
+        ],
+        outlets=[
+            document.Outlet(
+                to, sends, terms.tool_label(to) if to == call.tool else terms.host_label(to), excuses(to=to)
+            )
+            for to, sends in reading.outlets.items()
+        ],
+        secret_kinds=reading.secrets,
+        labelled=[
+            document.Labelled(name, label, excuses(name=name, label=label))
+            for name, label in _labels(call.tool, paths, hosts, terms)
+            if label != "public"
+        ],
+        licences=[document.Licence(one, excuses(licence=one)) for one in reading.licences],
+        untrusted=[
+            document.Untrusted(argument, value, step, excuses(argument=argument, value=value))
+            for argument, value, step in suspects
+        ],
+    )
+
+
+def _path(use: PathUse, terms: Terms, own: OwnPlaces, excuses: Excuses) -> document.Path:
+    changes = use.access in ("write", "delete")
+    return document.Path(
+        path=use.path,
+        access=use.access,
+        zone=terms.zone(use),
+        protected=protection(use) or own.protection(use, terms.workdir) or "",
+        hook_settings=changes and is_hook_settings(use),
+        forbidden=terms.forbids(use),
+        writable=not changes or terms.may_write(use),
+        exceptions=excuses(path=_as_written(use.path, terms.workdir), access=use.access),
+    )
+
+
+def _labels(tool: str, paths: list[PathUse], hosts: list[HostUse], terms: Terms) -> Iterator[tuple[str, Label]]:
+    yield tool, terms.tool_label(tool)
+    yield from ((_as_written(use.path, terms.workdir), terms.path_label(use)) for use in paths)
+    yield from ((use.host, terms.host_label(use.host)) for use in hosts)
+
+
+def _as_written(path: str, workdir: str | None) -> str:
+    """As a configuration names it: relative inside the workdir, and absolute elsewhere."""
+    return path.removeprefix(f"{workdir or '.'}/")

@@ -1,0 +1,66 @@
+"""What the classifiers make of one call. None of it depends on the run's state, so it is worked out first."""
+
+from dataclasses import dataclass
+
+from tiergate.core.action import Call
+from tiergate.policy.terms import Terms
+from tiergate_classifiers.calls import read_call
+from tiergate_classifiers.calls.facts import Facts
+from tiergate_classifiers.calls.hosts import is_loopback
+from tiergate_classifiers.licences import declared_licences, refuses
+from tiergate_classifiers.results import Target, targets
+from tiergate_classifiers.secrets import Redactor
+
+_SENDING = ("send", "upload", "push", "publish", "deploy")
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    call: Call
+    facts: Facts
+    check: str | None  # the command, if it is one of the briefs' checks
+    outlets: dict[str, bool]  # each host or tool that the arguments go to, and whether that is more than a fetch
+    secrets: list[str]
+    licences: list[str]
+    targets: list[Target]
+
+
+def read(call: Call, command: str | None, terms: Terms, redactor: Redactor) -> Reading:
+    facts = read_call(call.tool, call.arguments, terms.context)
+    outlets = _outlets(call.tool, facts)
+    declared = {one for text in facts.written for one in declared_licences(text)} if terms.refused_licences else ()
+    return Reading(
+        call=call,
+        facts=facts,
+        check=_check(command, terms, redactor),
+        outlets=outlets,
+        secrets=redactor.kinds(call.arguments) if outlets else [],
+        licences=sorted(one for one in declared if refuses(terms.refused_licences, one)),
+        targets=targets(call.tool, call.arguments, facts),
+    )
+
+
+def check_command(command: str, redactor: Redactor) -> str:
+    """The form in which checks are compared. It is redacted because the stored brief is."""
+    return redactor.text(command).strip()
+
+
+def _check(command: str | None, terms: Terms, redactor: Redactor) -> str | None:
+    if command is None or not terms.checks:
+        return None
+    command = check_command(command, redactor)
+    return command if any(command == check_command(check.command, redactor) for check in terms.checks) else None
+
+
+def _outlets(tool: str, facts: Facts) -> dict[str, bool]:
+    outlets: dict[str, bool] = {}
+    for use in facts.hosts:
+        if not is_loopback(use.host):
+            outlets[use.host] = outlets.get(use.host, False) or use.access == "send"
+    for effect in facts.effects:
+        # An upload's host is already an outlet. An undescribed tool that changes something does so who knows where.
+        if effect.kind == "upload" and any(outlets.values()):
+            continue
+        if effect.kind in _SENDING or (effect.kind == "change" and not facts.described):
+            outlets[tool] = True
+    return outlets

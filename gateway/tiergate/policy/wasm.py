@@ -1,0 +1,103 @@
+"""The shipped policy, compiled by OPA and run in this process."""
+
+from functools import cache
+from hashlib import sha256
+from importlib.resources import files
+from typing import Any, NoReturn
+
+import msgspec
+from wasmtime import Engine, Func, FuncType, Instance, Memory, MemoryType, Module, Store, Trap, WasmtimeError
+
+from tiergate.core.decision import Ruling
+from tiergate.errors import PolicyError
+from tiergate.policy.document import Input
+
+_PAGE = 65536
+_PAGES_KEPT = 64
+_PAGES_AT_MOST = 8192
+
+
+class _Answer(msgspec.Struct):
+    result: Ruling
+
+
+_encode = msgspec.json.Encoder().encode
+_decode = msgspec.json.Decoder(tuple[_Answer]).decode
+
+
+def shipped() -> bytes:
+    return files(__package__).joinpath("policy.wasm").read_bytes()
+
+
+class CompiledPolicy:
+    def __init__(self, wasm: bytes) -> None:
+        self.digest = sha256(wasm).hexdigest()[:32]
+        self._engine, self._module = _compile(wasm)
+        self._machine: _Machine | None = _Machine(self._engine, self._module)
+
+    def decide(self, facts: Input) -> Ruling:
+        # Put back only after a clean and small run: a trap leaves the heap unsound, and wasm memory never shrinks.
+        machine, self._machine = self._machine or _Machine(self._engine, self._module), None
+        try:
+            (answer,) = _decode(machine.evaluate(_encode(facts)))
+        except (Trap, WasmtimeError) as error:
+            raise PolicyError(f"The shipped policy failed ({type(error).__name__}).") from None
+        except msgspec.DecodeError:
+            raise PolicyError("The shipped policy gave no decision.") from None
+        if machine.pages <= _PAGES_KEPT:
+            self._machine = machine
+        return answer.result
+
+
+@cache
+def _compile(wasm: bytes) -> tuple[Engine, Module]:
+    engine = Engine()
+    return engine, Module(engine, wasm)
+
+
+class _Machine:
+    """One instance of the module, driven through OPA's wasm ABI 1.2."""
+
+    def __init__(self, engine: Engine, module: Module) -> None:
+        self._store = store = Store(engine)
+        store.set_limits(memory_size=_PAGES_AT_MOST * _PAGE)
+        imports = [
+            Memory(store, wanted.type) if isinstance(wanted.type, MemoryType) else Func(store, wanted.type, _abort)
+            for wanted in module.imports
+            if isinstance(wanted.type, MemoryType | FuncType)
+        ]
+        self._memory = next(one for one in imports if isinstance(one, Memory))
+        exports: Any = Instance(store, module, imports).exports(store)
+        self._eval = exports["opa_eval"]
+        address = exports["opa_malloc"](store, 2)
+        self._memory.write(store, b"{}", address)
+        self._data = exports["opa_json_parse"](store, address, 2)
+        self._heap: int = exports["opa_heap_ptr_get"](store)
+        self._view = self._whole_memory()
+
+    @property
+    def pages(self) -> int:
+        return len(self._view) // _PAGE
+
+    def evaluate(self, document: bytes) -> bytes:
+        end = self._heap + len(document)
+        if end > len(self._view):
+            self._memory.grow(self._store, end // _PAGE + 1 - self.pages)
+            self._view = self._whole_memory()
+        self._view[self._heap : end] = document
+        # The heap starts after the input, at an aligned address, and is thrown away by the next call.
+        start = self._eval(self._store, 0, 0, self._data, self._heap, len(document), (end + 7) & ~7, 0)
+        if self._memory.data_len(self._store) != len(self._view):
+            self._view = self._whole_memory()
+        length = 512
+        while b"\0" not in (text := self._view[start : start + length].tobytes()) and len(text) == length:
+            length *= 8
+        return text.partition(b"\0")[0]
+
+    def _whole_memory(self) -> memoryview:
+        return memoryview(self._memory.get_buffer_ptr(self._store)).cast("B")
+
+
+def _abort(*_: int) -> NoReturn:
+    """Stands for every host function. The policy calls one only to give up."""
+    raise PolicyError("The shipped policy gave up on this input.")

@@ -1,0 +1,1 @@
+"""Use cases. The API and the command line are thin callers of these."""

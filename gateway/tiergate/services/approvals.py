@@ -1,0 +1,84 @@
+"""Reading approvals, voting on them, and letting them expire."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from tiergate.core.approval import Approval, ApprovalState, Vote, cast
+from tiergate.core.events import RunState
+from tiergate.core.validation import Model
+from tiergate.errors import NotFoundError
+from tiergate.services.callers import GATEWAY, Caller
+from tiergate.services.gateway import Gateway
+from tiergate.services.ids import is_id
+from tiergate.services.runs import listing, require_live
+from tiergate.services.turns import Turn, take
+from tiergate.services.views import ApprovalView, Listing
+from tiergate.store import queries
+from tiergate.store.queries import Page
+
+
+class Ballot(Model):
+    vote: Vote
+    comment: str | None = None
+
+
+async def list_approvals(
+    gateway: Gateway, caller: Caller, page: Page, state: ApprovalState | None = None
+) -> Listing[ApprovalView]:
+    await require_live(gateway, caller)
+    store = gateway.ledger.store
+    now = store.now()
+    found = await store.read(queries.list_approvals, page, now, state, agent=caller.only_agent, run=caller.only_run)
+    return listing([ApprovalView.of(approval, decided, now) for approval, decided in found], page, lambda one: one.id)
+
+
+async def get_approval(gateway: Gateway, caller: Caller, approval_id: str) -> ApprovalView:
+    await require_live(gateway, caller)
+    return ApprovalView.of(*await _find(gateway, caller, approval_id), gateway.ledger.store.now())
+
+
+async def vote(gateway: Gateway, caller: Caller, approval_id: str, ballot: Ballot) -> ApprovalView:
+    caller.require("vote", "reviewer")
+
+    async def act(turn: Turn) -> ApprovalView:
+        before, decided = await _find(gateway, caller, approval_id)
+        approval = cast(before, caller.actor.person or caller.actor.name, ballot.vote, turn.now)
+        if approval == before:
+            return ApprovalView.of(approval, decided, turn.now)
+        payload = {"vote": ballot.vote, "comment": ballot.comment, "approval_state": approval.state}
+        state: RunState | None = None
+        if approval.kind == "entry" and approval.state != "pending":
+            # There is no call to repeat, so the deciding vote itself lets the run in or refuses it.
+            payload["reason"] = f"The task was {approval.state}."
+            state = "active" if approval.state == "approved" else "refused"
+        turn.record("approval.voted", payload, approval=approval.id, state=state)
+        turn.change.approvals.append(replace(approval, state="used") if state == "active" else approval)
+        await turn.commit(answer := ApprovalView.of(approval, decided, turn.now))
+        return answer
+
+    approval, _ = await _find(gateway, caller, approval_id)
+    return await take(gateway, caller, approval.run, act)
+
+
+async def expire_overdue(gateway: Gateway, run_id: str) -> None:
+    async def act(turn: Turn) -> None:
+        for approval in await turn.store.read(queries.live_approvals, run_id):
+            if approval.state_at(turn.now) == "expired":
+                turn.expire(
+                    approval, "Nobody decided it in time." if approval.state == "pending" else "It went unused."
+                )
+                if approval.kind == "entry":
+                    turn.record("run.expired", {"reason": "Nobody approved the task in time."}, state="blocked")
+        if turn.change.drafts:
+            await turn.commit()
+
+    await take(gateway, GATEWAY, run_id, act)
+
+
+async def _find(gateway: Gateway, caller: Caller, approval_id: str) -> tuple[Approval, dict[str, Any]]:
+    store = gateway.ledger.store
+    found = await store.read(queries.list_approvals, Page(1), 0, id=approval_id) if is_id(approval_id) else []
+    if not found or not caller.sees(found[0][0].run, found[0][0].agent):
+        raise NotFoundError("There is no such approval.")
+    return found[0]

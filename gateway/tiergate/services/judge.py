@@ -1,0 +1,182 @@
+"""Facts, then policy. The server, `replay` and `check` all judge here, and nothing here stores anything."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from hashlib import sha256
+from typing import NamedTuple, TypeVar
+
+import msgspec
+
+from tiergate.audit.records import Digests
+from tiergate.config.setup import Setup
+from tiergate.core.action import Call, Result
+from tiergate.core.brief import LABELS
+from tiergate.core.decision import Kind, Ruling
+from tiergate.core.run import ResultTrace, Run, Trace
+from tiergate.errors import ClassifierError, TiergateError, TooLargeError
+from tiergate.policy import document, team_rules
+from tiergate.policy.describe import Suspect, describe
+from tiergate.policy.own_places import OwnPlaces
+from tiergate.policy.reading import Reading, read
+from tiergate.policy.server import TeamPolicy
+from tiergate.policy.terms import Terms
+from tiergate.policy.wasm import CompiledPolicy, shipped
+from tiergate.services.provenance import Provenance
+from tiergate.store.keyring import Keyring
+from tiergate_classifiers.calls import shell_text
+from tiergate_classifiers.secrets import Redactor
+from tiergate_classifiers.text import Classification, TextClassifier, load_default
+
+T = TypeVar("T")
+FindMarks = Callable[[Sequence[str]], Awaitable[Mapping[str, str | None]]]
+
+# Below this many bytes, a hop to a thread costs more than the event loop would wait.
+_INLINE_BYTES = 4096
+
+logger = logging.getLogger(__name__)
+
+
+class Case(NamedTuple):
+    """What a judgement rests on, besides the call or the text."""
+
+    run: Run
+    terms: Terms
+    now: int
+    approval: document.Approval | None = None
+
+
+class Judge:
+    def __init__(
+        self, setup: Setup, keyring: Keyring, redactor: Redactor, classifier: TextClassifier, team: TeamPolicy | None
+    ) -> None:
+        self.config = setup.config
+        self.redactor = redactor
+        self.provenance = Provenance(keyring, redactor)
+        self._digest = keyring.digest
+        self._classifier = classifier
+        self._team = team
+        self._policy = CompiledPolicy(shipped())
+        self._own = OwnPlaces(setup)
+        self._patience = round(self.config.progress.patience * 1000)
+        self.settings = redactor.value(self.config.model_dump(mode="json", by_alias=True, exclude_unset=True))
+        config_digest = sha256(msgspec.json.encode(self.settings)).hexdigest()[:32]
+        self.digests = Digests(self._policy.digest, config_digest, classifier.digest)
+
+    async def classify(self, text: str) -> Classification:
+        return await self.reading(len(text), lambda: self._classifier.classify(text))
+
+    async def read(self, call: Call, terms: Terms) -> Reading:
+        def work() -> Reading:
+            command, limit = shell_text(call.tool, call.arguments, terms.context), self.config.limits.command
+            if command is not None and len(command.encode()) > limit:
+                raise TooLargeError(f"The shell command is over {limit} bytes.", "The setting is limits.command.")
+            return read(call, command, terms, self.redactor)
+
+        return await self.reading(len(msgspec.json.encode(call.arguments)), work)
+
+    async def reading(self, size: int, work: Callable[[], T]) -> T:
+        """Runs a classifier. Whatever goes wrong in it ends as a `ClassifierError`."""
+        try:
+            if size <= _INLINE_BYTES:
+                return work()
+            return await asyncio.wait_for(asyncio.to_thread(work), self.config.limits.judging)
+        except TimeoutError:
+            raise ClassifierError(f"Classifying took over {self.config.limits.judging:g} s (limits.judging).") from None
+        except TiergateError:
+            raise
+        except Exception as error:
+            logger.exception("A classifier failed")
+            raise ClassifierError(f"A classifier failed ({type(error).__name__}).") from None
+
+    def call_digest(self, call: Call) -> str:
+        return self._digest("call", call.tool, call.arguments, call.backend)
+
+    async def text(self, kind: Kind, case: Case, found: Classification) -> Ruling:
+        facts = self._input(kind, case, team_rules.Excuses(case.terms.exceptions, None, case.now))
+        facts.text = document.Text(found.tier, found.domain, found.score)
+        return await self._decide(facts, None)
+
+    async def step(self, case: Case, reading: Reading, digest: str, find_marks: FindMarks) -> tuple[Ruling, Trace]:
+        """The ruling, and the trace that the step leaves if it goes ahead."""
+        run, terms = case.run, case.terms
+        suspects: list[Suspect] = []
+        if wanted := self.provenance.wanted(run.id, reading.targets):
+            suspects = self.provenance.suspects(reading.targets, wanted, await find_marks(list(wanted)))
+        excuses = team_rules.Excuses(terms.exceptions, reading.call, case.now)
+        repeats = run.repeats(digest, case.now, self._patience)
+        # Matching a path against the briefs' patterns costs about as much as reading 100 bytes.
+        call, own = await self.reading(
+            100 * len(reading.facts.paths),
+            lambda: (
+                describe(reading, terms, self._own, excuses, suspects, repeats),
+                team_rules.match(terms.rules, reading.call, reading.facts, run.totals),
+            ),
+        )
+        facts = self._input("step", case, excuses)
+        facts.call, facts.custom = call, own.violations
+        changes = any(use.access in ("write", "delete") and use.zone != "temp" for use in call.paths)
+        trace = Trace(
+            call=digest,
+            number=run.steps + 1,
+            writes=changes and reading.check is None,
+            check=reading.check and self.check_digest(reading.check),
+            label=max((one.label for one in call.labelled), key=LABELS.index, default="public"),
+            amounts=tuple(own.amounts),
+        )
+        return await self._decide(facts, reading), trace
+
+    def check_digest(self, command: str) -> str:
+        return self._digest("check", command)
+
+    def result_trace(self, run: Run, step: Trace, result: Result, now: int) -> ResultTrace:
+        digest = self._digest("result", result.output, result.exit_code, result.failures)
+        same = run.streak is not None and run.streak.result == digest
+        usage = result.usage
+        return ResultTrace(
+            call=step.call,
+            result=digest,
+            streak=1 + (run.repeats(step.call, now, self._patience) if same else 0),
+            # A check says nothing about a write that was allowed after it.
+            check=step.check if step.number > run.last_write else None,
+            passed=result.passed,
+            tokens=(usage.input_tokens or 0) + (usage.output_tokens or 0) if usage else 0,
+            usd=(usage.usd or 0) if usage else 0,
+        )
+
+    def _input(self, kind: Kind, case: Case, excuses: team_rules.Excuses) -> document.Input:
+        run, terms = case.run, case.terms
+        limit = terms.step_limit if run.step_limit is None else run.step_limit
+        return document.Input(
+            version=1,
+            kind=kind,
+            profile=terms.profile,
+            mode=terms.mode,
+            agent=document.Agent(run.agent, run.owner, terms.unattended),
+            run=document.Run(
+                run.id, run.state, run.steps, limit, self.config.progress.repeats, terms.clearance, run.label
+            ),
+            text=None,
+            call=None,
+            approval=case.approval,
+            custom=[],
+            exceptions=excuses(),
+        )
+
+    async def _decide(self, facts: document.Input, reading: Reading | None) -> Ruling:
+        if self._team:
+            shown = msgspec.to_builtins(facts)
+            if reading:
+                shown["call"] |= {"arguments": reading.call.arguments, "commands": reading.facts.commands}
+            facts.custom += await self._team.violations(self.redactor.value(shown))
+        return self._policy.decide(facts)
+
+
+@asynccontextmanager
+async def open_judge(
+    setup: Setup, keyring: Keyring, redactor: Redactor, classifier: TextClassifier | None = None
+) -> AsyncIterator[Judge]:
+    async with AsyncExitStack() as stack:
+        team = await stack.enter_async_context(TeamPolicy(setup.config.policy)) if setup.config.policy else None
+        yield Judge(setup, keyring, redactor, classifier or load_default(), team)

@@ -1,0 +1,62 @@
+"""The store with its keys. Every record is drafted here, which is why none holds a secret."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from tiergate.audit.records import Digests, Draft
+from tiergate.config.settings import Config
+from tiergate.config.setup import Setup
+from tiergate.core.events import Actor, Event, EventType
+from tiergate.store import log
+from tiergate.store.change import Change
+from tiergate.store.engine import connect
+from tiergate.store.folder import DataFolder
+from tiergate.store.keyring import Keyring
+from tiergate.store.store import Store
+from tiergate_classifiers.secrets import Redactor
+
+
+@dataclass(frozen=True)
+class Ledger:
+    folder: DataFolder
+    keyring: Keyring
+    store: Store
+    redactor: Redactor
+
+    def draft(self, event: Event, digests: Digests | None = None) -> Draft:
+        return Draft.of(event, self.redactor.value(event.payload), digests)
+
+    def change(self, kind: EventType, actor: Actor, payload: dict[str, Any]) -> Change:
+        """A change that belongs to no run."""
+        return Change([self.draft(Event(kind, self.store.now(), actor, payload))])
+
+    async def sign(self) -> str:
+        return await asyncio.to_thread(log.sign, self.store.engine, self.folder, self.keyring)
+
+
+def new_redactor(keyring: Keyring, config: Config) -> Redactor:
+    return Redactor(keyring.derive("redaction"), [*keyring.secrets(), *config.secrets()])
+
+
+@asynccontextmanager
+async def open_ledger(setup: Setup, *, create: bool = False) -> AsyncIterator[Ledger]:
+    folder = DataFolder(setup.data)
+    if not create:
+        # A mistyped --data should be an error, not a new and empty log.
+        folder.keyring()
+    timeout = setup.config.limits.commit
+    engine = connect(setup.config.database, folder.database, timeout)
+    try:
+        keyring, log_time = log.prepare(engine, folder)
+    except BaseException:
+        engine.dispose()
+        raise
+    ledger = Ledger(folder, keyring, Store(engine, timeout, log_time), new_redactor(keyring, setup.config))
+    try:
+        yield ledger
+        await ledger.sign()
+    finally:
+        await ledger.store.close()

@@ -1,0 +1,84 @@
+"""A team's table of calls and the verdicts that it expects."""
+
+from typing import Any, NamedTuple, Self
+
+from pydantic import Field, model_validator
+
+from tiergate.config.defaults import DEFAULT_AGENT
+from tiergate.core.action import Call, Result
+from tiergate.core.brief import Brief
+from tiergate.core.decision import Ruling
+from tiergate.core.events import Verdict
+from tiergate.core.validation import Model, Text
+from tiergate.services.rehearsal import Rehearsal, Stage
+from tiergate_classifiers.calls.facts import Facts
+
+
+class TrialBrief(Brief):
+    goal: Text = "Try the policy"
+
+
+class TrialCall(Model):
+    command: str | None = Field(None, description="Short for the tool bash with this command.")
+    tool: Text | None = None
+    arguments: dict[str, Any] = {}
+
+    @model_validator(mode="after")
+    def _one_call(self) -> Self:
+        if (self.command is None) == (self.tool is None) or (self.command is not None and self.arguments):
+            raise ValueError("should have either a command, or a tool with its arguments")
+        return self
+
+    def call(self) -> Call:
+        if self.tool is None:
+            return Call(tool="bash", arguments={"command": self.command})
+        return Call(tool=self.tool, arguments=self.arguments)
+
+
+class EarlierStep(TrialCall):
+    output: Any = None
+    exit_code: int | None = None
+
+
+class Trial(TrialCall):
+    agent: Text | None = None
+    brief: TrialBrief | None = None
+    before: list[EarlierStep] = []
+
+
+class Expectation(Trial):
+    name: Text | None = None
+    verdict: Verdict
+    rules: list[Text] = Field([], description="Rules that must be among those reported.")
+
+
+class Table(Model):
+    agent: Text = DEFAULT_AGENT
+    brief: TrialBrief = Field(default_factory=TrialBrief)
+    cases: list[Expectation] = Field(min_length=1)
+
+
+class Finding(NamedTuple):
+    case: Expectation
+    ruling: Ruling
+    passed: bool
+
+
+async def attempt(stage: Stage, trial: Trial, agent: str, brief: TrialBrief) -> tuple[Ruling, Facts]:
+    """The trial's own agent and brief fields replace the given ones."""
+    own = {name: getattr(trial.brief, name) for name in trial.brief.model_fields_set} if trial.brief else {}
+    rehearsal = Rehearsal(stage, trial.agent or agent, brief.model_copy(update=own))
+    for step in trial.before:
+        result = None if step.output is None else Result(output=step.output, exit_code=step.exit_code)
+        await rehearsal.step(step.call(), result)
+    return await rehearsal.step(trial.call())
+
+
+async def run_table(stage: Stage, table: Table) -> list[Finding]:
+    findings = []
+    for case in table.cases:
+        ruling, _ = await attempt(stage, case, table.agent, table.brief)
+        expected = ruling.verdict == case.verdict and set(case.rules) <= set(ruling.rules)
+        # A denial that a broken policy server caused does not show that a rule works.
+        findings.append(Finding(case, ruling, expected and not ruling.failed))
+    return findings

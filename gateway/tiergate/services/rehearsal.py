@@ -1,0 +1,89 @@
+"""A run that is only judged: the server's path with no store and no backend behind it."""
+
+import time
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from typing import Any, NamedTuple
+
+import msgspec
+
+from tiergate.config.setup import Setup
+from tiergate.core.action import Call, Result
+from tiergate.core.brief import Brief
+from tiergate.core.decision import Ruling
+from tiergate.core.events import SYSTEM, Event, EventType, Verdict
+from tiergate.core.run import Run, fold
+from tiergate.errors import UnavailableError
+from tiergate.policy.coverage import Coverage
+from tiergate.policy.terms import Terms
+from tiergate.services.judge import Case, Judge, open_judge
+from tiergate.services.ledger import new_redactor
+from tiergate.store.change import Mark
+from tiergate.store.keyring import Keyring
+from tiergate_classifiers.calls.facts import Facts
+
+
+class Stage(NamedTuple):
+    """What the rehearsals of one command share."""
+
+    judge: Judge
+    coverage: Coverage
+    now: int
+
+
+@asynccontextmanager
+async def open_stage(setup: Setup) -> AsyncIterator[Stage]:
+    keyring = Keyring.generate()
+    async with open_judge(setup, keyring, new_redactor(keyring, setup.config)) as judge:
+        yield Stage(judge, Coverage(setup.config), time.time_ns() // 1_000_000)
+
+
+class Rehearsal:
+    """Whatever a step is ruled, the run goes on as if it had been allowed."""
+
+    def __init__(self, stage: Stage, agent: str, brief: Brief) -> None:
+        self._judge, self._coverage, self._now = stage
+        self._brief = brief
+        self._terms = Terms(self._judge.config, agent, brief)
+        self._run = Run("rehearsal", agent, agent, "", "active", self._now, self._now)
+        self._marks: dict[str, str | None] = {}
+        self._count = 0
+        self._mark(self._judge.provenance.of_brief(self._run.id, brief, self._terms))
+
+    async def entry(self) -> Ruling:
+        try:
+            return await self._judge.text("entry", self._case(), await self._judge.classify(self._brief.goal))
+        except UnavailableError as error:
+            return Ruling.failure(error)
+
+    def hear(self, text: str) -> None:
+        self._mark(self._judge.provenance.of_words(self._run.id, text))
+
+    async def step(self, call: Call, result: Result | None = None) -> tuple[Ruling, Facts]:
+        judge, name = self._judge, f"step {self._count}"
+        self._count += 1
+        try:
+            reading = await judge.read(call, self._terms)
+            ruling, trace = await judge.step(self._case(), reading, judge.call_digest(call), self._find_marks)
+        except UnavailableError as error:
+            return Ruling.failure(error), Facts()
+        self._coverage.mark(self._coverage.first_seen(self._run.agent, call.tool, ruling))
+        self._fold("step.decided", trace, "allow")
+        if result is not None:
+            self._mark(judge.provenance.of_output(self._run.id, name, call, result.output, self._terms))
+            self._fold("step.finished", judge.result_trace(self._run, trace, result, self._now))
+        return ruling, reading.facts
+
+    def _case(self) -> Case:
+        return Case(self._run, self._terms, self._now)
+
+    def _fold(self, kind: EventType, trace: Any, verdict: Verdict | None = None) -> None:
+        payload = {"trace": msgspec.to_builtins(trace)}
+        self._run = fold(self._run, Event(kind, self._now, SYSTEM, payload, verdict=verdict))
+
+    def _mark(self, marks: Iterable[Mark]) -> None:
+        for mark in marks:
+            self._marks.setdefault(mark.digest, mark.step)
+
+    async def _find_marks(self, digests: Sequence[str]) -> Mapping[str, str | None]:
+        return {digest: self._marks[digest] for digest in digests if digest in self._marks}

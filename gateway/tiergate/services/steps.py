@@ -1,0 +1,105 @@
+"""A tool call: facts, policy, commit, and only then the backend."""
+
+import asyncio
+import time
+from contextlib import suppress
+from functools import partial
+
+import msgspec
+
+from tiergate import metrics
+from tiergate.backends import http
+from tiergate.core.action import Call
+from tiergate.core.decision import Ruling
+from tiergate.core.run import Trace
+from tiergate.errors import ClassifierError, PolicyError, StoreError
+from tiergate.policy.reading import Reading
+from tiergate.services import decisions, receivers, results
+from tiergate.services.callers import Caller
+from tiergate.services.decisions import Question
+from tiergate.services.entry import require_backend
+from tiergate.services.gateway import Gateway
+from tiergate.services.ids import new_id
+from tiergate.services.turns import Turn, know, take
+from tiergate.services.views import Decision
+from tiergate.store import queries
+from tiergate.store.change import Step
+
+_POLL_SECONDS = 0.5
+
+
+async def submit(gateway: Gateway, caller: Caller, run_id: str, call: Call, wait: float = 0) -> Decision:
+    started = time.monotonic()
+    caller.require("take a step", "agent", "worker")
+    terms = (await know(gateway, caller, run_id)).terms
+    require_backend(gateway, call.backend)
+    reading: Reading | ClassifierError
+    try:
+        reading = await gateway.judge.read(call, terms)
+    except ClassifierError as error:
+        reading = error
+    decide = partial(_decide, call=call, reading=reading)
+    decision, trace = await take(gateway, caller, run_id, decide, fresh=False)
+    metrics.DECISION_SECONDS.observe(time.monotonic() - started)
+    deadline = started + min(wait, gateway.config.limits.wait)
+    if decision.verdict == "hold" and decision.approval and await _settled(gateway, decision.approval, deadline):
+        decision, trace = await take(gateway, caller, run_id, decide, fresh=False)
+    if decision.verdict == "allow" and call.backend and trace:
+        return await _forward(gateway, caller, results.Allowed(run_id, decision.id, call, trace), decision)
+    return decision
+
+
+async def _decide(turn: Turn, call: Call, reading: Reading | ClassifierError) -> tuple[Decision, Trace | None]:
+    judge, run = turn.gateway.judge, turn.run
+    payload: dict[str, object] = {"tool": call.tool, "arguments": call.arguments, "backend": call.backend}
+    question = Question("step", new_id("step"), judge.call_digest(call), payload)
+    case, approval = await decisions.standing(turn, question)
+    trace = None
+    try:
+        if isinstance(reading, ClassifierError):
+            raise reading
+        ruling, trace = await judge.step(
+            case, reading, question.digest, lambda digests: turn.store.read(queries.find_marks, run.id, digests)
+        )
+        payload["effects"] = sorted({effect.kind for effect in reading.facts.effects})
+    except (ClassifierError, PolicyError) as error:
+        ruling = Ruling.failure(error)
+    if ruling.verdict == "allow":
+        payload["trace"] = msgspec.to_builtins(trace)
+        lease = turn.now + results.LEASE if call.backend else None
+        turn.change.steps.append(Step(question.id, run.id, "forwarding" if call.backend else "pending", lease))
+    decision = decisions.decide(turn, question, ruling, approval, run.tier)
+    answer = decision if decisions.is_final(decision) else None
+    if ruling.verdict == "allow" and call.backend and turn.caller.attempt:
+        # This is the answer that stands if the process dies before the result is recorded.
+        answer = results.with_outcome(turn.gateway, decision, results.INTERRUPTED)
+    return await decisions.commit(turn, "step", decision, answer), trace
+
+
+async def _settled(gateway: Gateway, approval_id: str, deadline: float) -> bool:
+    """Waits until the approval is no longer pending. Polling catches a vote that another process took."""
+    store, voted = gateway.ledger.store, gateway.votes.setdefault(approval_id, asyncio.Event())
+    while not gateway.closing and (left := deadline - time.monotonic()) > 0:
+        voted.clear()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(voted.wait(), min(left, _POLL_SECONDS))
+        with suppress(StoreError):
+            approval = await store.read(queries.approval, approval_id)
+            if approval and approval.state_at(store.now()) != "pending":
+                return True
+    return False
+
+
+async def _forward(gateway: Gateway, caller: Caller, step: results.Allowed, decision: Decision) -> Decision:
+    name = str(step.call.backend)
+    receiver, seconds = gateway.receivers.by_name[receivers.backend(name)], gateway.config.backends[name].timeout
+    gateway.forwarding.add(step.id)
+    try:
+        forwarded = await http.forward(
+            gateway.session, receiver, step.run, step.id, step.call, seconds, gateway.config.limits
+        )
+        answer = await results.record_forward(gateway, caller, step, decision, forwarded)
+    finally:
+        gateway.forwarding.discard(step.id)
+    metrics.FORWARDS.labels(name, answer.outcome).inc()
+    return answer

@@ -1,0 +1,151 @@
+"""One change to one run: read it, record events, fold them in, commit. Runs change in no other way."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+from pydantic import BaseModel
+
+from tiergate.backends import http
+from tiergate.core.approval import Approval
+from tiergate.core.brief import Bounds, Brief
+from tiergate.core.events import SYSTEM, Actor, Event, EventType
+from tiergate.core.run import fold, opened
+from tiergate.errors import NotFoundError, StoreError
+from tiergate.notify.alerts import AlertType, alert
+from tiergate.policy.terms import Terms
+from tiergate.services import attempts, deliveries, receivers
+from tiergate.services.callers import Caller
+from tiergate.services.gateway import Gateway, KnownRun
+from tiergate.services.ids import is_id
+from tiergate.store import queries
+from tiergate.store.change import Change, StaleRunError
+
+T = TypeVar("T")
+
+_RUNS_KEPT = 2048
+_TRIES = 200
+
+
+class Turn:
+    def __init__(self, gateway: Gateway, caller: Caller, known: KnownRun) -> None:
+        self.gateway, self.caller = gateway, caller
+        self.store = gateway.ledger.store
+        self.run, self.terms, self._backend = known
+        self.now = self.store.now()
+        self.change = Change(
+            run_version=self.run.version,
+            live_key=self.run.key if caller.only_run else caller.key,
+            unanswered=caller.attempt and caller.attempt.id,
+        )
+        self._before = self.run.state if self.run.version else None
+        self._cause: Event | None = None
+
+    def record(self, kind: EventType, payload: dict[str, Any], actor: Actor | None = None, **envelope: Any) -> None:
+        """An event that changes the run's state gives a `reason` in its payload."""
+        event = Event(kind, self.now, actor or self.caller.actor, payload, self.run.id, self.run.agent, **envelope)
+        digests = self.gateway.judge.digests if event.verdict else None
+        self.change.drafts.append(self.gateway.ledger.draft(event, digests))
+        if event.state not in (None, self.run.state):
+            self._cause = event
+        self.run = opened(event) if kind == "run.opened" else fold(self.run, event)
+
+    def expire(self, approval: Approval, reason: str) -> None:
+        self.change.approvals.append(replace(approval, state="expired"))
+        self.record("approval.expired", {"reason": reason}, SYSTEM, approval=approval.id)
+
+    def alert(self, kind: AlertType, rules: tuple[str, ...], reason: str, approval: Approval | None = None) -> None:
+        for receiver in self.gateway.receivers.alerts:
+            self._send(receiver, kind, alert(kind, self.now, self.run, rules, reason, approval))
+
+    async def commit(self, answer: BaseModel | None = None, forwarding: str | None = None) -> None:
+        """`answer` is what a repeat under the caller's Idempotency-Key gets, once the step `forwarding` has ended."""
+        gateway, change = self.gateway, self.change
+        if self.run.state != self._before:
+            await self._follow_state()
+        if answer is not None and self.caller.attempt:
+            change.answers.append(attempts.remember(gateway.ledger, self.caller.attempt, answer, forwarding))
+        change.run = self.run
+        try:
+            await self.store.commit(change)
+        except (StaleRunError, StoreError):
+            gateway.known_runs.pop(self.run.id, None)
+            raise
+        _keep(gateway, KnownRun(self.run, self.terms, self._backend))
+        gateway.coverage.mark(change.sightings)
+        if change.deliveries:
+            gateway.mail.set()
+        for approval in change.approvals:
+            if waiting := gateway.votes.get(approval.id):
+                waiting.set()
+
+    async def _follow_state(self) -> None:
+        """What a change of state brings with it, whatever caused it."""
+        run, cause = self.run, self._cause
+        reason = self.gateway.ledger.redactor.text(cause.payload["reason"]) if cause else ""
+        rules = (cause and cause.rules) or ()
+        if run.state == "active" and self._backend:
+            await self._send_task(self._backend)
+        if run.state in ("paused", "terminated"):
+            self.alert("run.stopped", rules, reason)
+            if self._backend and self._before != "held":
+                self._send(receivers.backend(self._backend), "stop", http.stop(run.id, reason))
+        if run.state == "refused" and "tier.prohibited" in rules:
+            self.alert("run.refused", rules, reason)
+        if run.ended:
+            self.change.ends_task = self._backend is not None
+            settled = {approval.id for approval in self.change.approvals}
+            for approval in await self.store.read(queries.live_approvals, run.id) if run.holds else ():
+                if approval.id not in settled:
+                    self.expire(approval, "The run ended.")
+
+    async def _send_task(self, backend: str) -> None:
+        keyring, run = self.gateway.ledger.keyring, self.run.id
+        sealed = self.change.tasks[0].sealed if self.change.tasks else await self.store.read(queries.task, run)
+        if sealed is None:
+            # Only a run that has ended has none, so another process got there first.
+            raise StaleRunError
+        brief = msgspec.json.decode(keyring.unseal(sealed, run))
+        self._send(receivers.backend(backend), "task", http.task(run, brief, keyring.token(run)))
+
+    def _send(self, receiver: str, kind: str, body: bytes) -> None:
+        keyring = self.gateway.ledger.keyring
+        self.change.deliveries.append(deliveries.queued(keyring, receiver, self.run.id, kind, body, self.now))
+
+
+async def know(gateway: Gateway, caller: Caller, run_id: str, *, fresh: bool = False) -> KnownRun:
+    """Unless `fresh`, the run may be behind the store. A commit finds that out."""
+    known = None if fresh else gateway.known_runs.get(run_id)
+    if known is None and is_id(run_id) and (stored := await gateway.ledger.store.read(queries.run, run_id)):
+        run, opening = stored
+        brief = Brief.model_validate(opening["brief"]) if opening else None
+        known = KnownRun(run, Terms(gateway.config, run.agent, brief or Bounds()), brief.backend if brief else None)
+        _keep(gateway, known)
+    if known is None or not caller.sees(known.run.id, known.run.agent):
+        raise NotFoundError("There is no such run.")
+    return known
+
+
+async def take(
+    gateway: Gateway, caller: Caller, run_id: str, act: Callable[[Turn], Awaitable[T]], *, fresh: bool = True
+) -> T:
+    """Calls `act` with the run to itself, and again if another process changed the run meanwhile.
+
+    Only an act that always commits may do without `fresh`: one that refuses could do so from an old state.
+    """
+    async with gateway.turns.setdefault(run_id, asyncio.Lock()):
+        for _ in range(_TRIES):
+            try:
+                return await act(Turn(gateway, caller, await know(gateway, caller, run_id, fresh=fresh)))
+            except StaleRunError:
+                fresh = True
+    raise StoreError("Other processes kept changing the run.")
+
+
+def _keep(gateway: Gateway, known: KnownRun) -> None:
+    gateway.known_runs[known.run.id] = known
+    gateway.known_runs.move_to_end(known.run.id)
+    if len(gateway.known_runs) > _RUNS_KEPT:
+        gateway.known_runs.popitem(last=False)

@@ -1,0 +1,33 @@
+"""Writes that change no state: leases, retry times, and clearing what has expired."""
+
+from collections.abc import Collection
+
+from sqlalchemy import Connection, delete, exists, select, update
+
+from tiergate.store.change import Delivery
+from tiergate.store.tables import answers, outbox, steps
+
+
+def renew_leases(connection: Connection, step_ids: Collection[str], until: int) -> None:
+    connection.execute(update(steps).where(steps.c.id.in_(step_ids), steps.c.state == "forwarding").values(lease=until))
+
+
+def forget_answers(connection: Connection, now: int) -> None:
+    connection.execute(delete(answers).where(answers.c.expires_at <= now))
+
+
+def due_deliveries(connection: Connection, now: int, busy: Collection[str], limit: int) -> list[Delivery]:
+    """Only the oldest for each receiver and run, so that a stop never overtakes its task."""
+    earlier = outbox.alias()
+    waiting = exists().where(
+        earlier.c.receiver == outbox.c.receiver, earlier.c.run == outbox.c.run, earlier.c.seq < outbox.c.seq
+    )
+    due = select(*(outbox.c[name] for name in Delivery._fields))
+    due = due.where(outbox.c.due_at <= now, outbox.c.receiver.not_in(busy), ~waiting)
+    return [Delivery(*row) for row in connection.execute(due.order_by(outbox.c.due_at).limit(limit))]
+
+
+def postpone(connection: Connection, delivery: Delivery, attempts: int, until: int) -> bool:
+    """False if another process has taken the delivery since it was read."""
+    unchanged = update(outbox).where(outbox.c.id == delivery.id, outbox.c.attempts == delivery.attempts)
+    return connection.execute(unchanged.values(attempts=attempts, due_at=until)).rowcount == 1

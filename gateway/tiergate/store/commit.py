@@ -1,0 +1,132 @@
+"""The one way in which state changes: a batch of changes, with their records, in one transaction."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+from sqlalchemy import Connection, Executable, Table, bindparam, delete, insert, select, update
+from sqlalchemy.dialects import postgresql, sqlite
+
+from tiergate.audit.merkle import HASH_SIZE, Tree
+from tiergate.errors import UnauthenticatedError
+from tiergate.store import tables
+from tiergate.store.change import AlreadyAnsweredError, Change, StaleRunError
+
+_IDS: Any = bindparam("ids", expanding=True)
+_LOCK_LOG = select(tables.log.c.size, tables.log.c.frontier, tables.log.c.time).with_for_update()
+_VERSIONS = select(tables.runs.c.id, tables.runs.c.version).where(tables.runs.c.id.in_(_IDS))
+_REVOKED = select(tables.keys.c.id).where(tables.keys.c.id.in_(_IDS), tables.keys.c.revoked_at.is_not(None))
+_ANSWERED = select(tables.answers.c.id).where(
+    tables.answers.c.id.in_(_IDS), tables.answers.c.expires_at > bindparam("now")
+)
+
+
+class Committer:
+    def __init__(self, dialect: str) -> None:
+        def upsert(table: Table, *updated: str) -> Executable:
+            statement: Any = (postgresql if dialect == "postgresql" else sqlite).insert(table)
+            if updated:
+                values = {name: statement.excluded[name] for name in updated}
+                statement = statement.on_conflict_do_update(list(table.primary_key), set_=values)
+            else:
+                statement = statement.on_conflict_do_nothing()
+            return statement  # type: ignore[no-any-return]
+
+        # A row's `seq` is never updated: it keeps pointing at the decision that made the row.
+        self._statements: dict[str, Executable] = {
+            "records": insert(tables.records),
+            "runs": upsert(tables.runs, "state", "version", "updated_at", "folded"),
+            "steps": upsert(tables.steps, "state", "lease"),
+            "approvals": upsert(tables.approvals, "state", "folded"),
+            "marks": upsert(tables.marks),
+            "keys": upsert(tables.keys, "revoked_at"),
+            "answers": upsert(tables.answers, "request", "step", "expires_at", "sealed"),
+            "deliveries": insert(tables.outbox),
+            "delivered": delete(tables.outbox).where(tables.outbox.c.id == bindparam("delivery")),
+            "tasks": insert(tables.tasks),
+            "ended": delete(tables.tasks).where(tables.tasks.c.run == bindparam("ended")),
+            "sightings": upsert(tables.sightings),
+            "log": update(tables.log),
+        }
+
+    def commit(self, connection: Connection, changes: Sequence[Change]) -> tuple[list[Exception | None], int, int]:
+        """Gives each change's refusal, if it has one, and then the log's size and time."""
+        size, frontier, time = connection.execute(_LOCK_LOG).one()
+        tree = Tree(size, [frontier[at : at + HASH_SIZE] for at in range(0, len(frontier), HASH_SIZE)])
+        time = max(time, *(draft.event.time for change in changes for draft in change.drafts))
+        guard = _Guard(connection, changes, time)
+        rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        refusals = [guard.admit(change) for change in changes]
+        for change, refusal in zip(changes, refusals, strict=True):
+            if refusal is None:
+                _add_rows(change, tree, rows)
+        if rows:
+            rows["log"].append({"size": tree.size, "frontier": b"".join(tree.frontier), "time": time})
+        for name, statement in self._statements.items():
+            if batch := rows.get(name):
+                connection.execute(statement, batch)
+        return refusals, tree.size, time
+
+
+class _Guard:
+    """Rechecks, under the lock, what each change took for granted; earlier changes of the batch count too."""
+
+    def __init__(self, connection: Connection, changes: Sequence[Change], now: int) -> None:
+        def rows(statement: Executable, ids: set[str], **values: int) -> Sequence[Any]:
+            return connection.execute(statement, {"ids": list(ids), **values}).all() if ids else []
+
+        self._versions = dict(rows(_VERSIONS, {change.run.id for change in changes if change.run}))
+        keys = {change.live_key for change in changes if change.live_key}
+        self._revoked = {row.id for row in rows(_REVOKED, keys)}
+        attempts = {change.unanswered for change in changes if change.unanswered}
+        self._answered = {row.id for row in rows(_ANSWERED, attempts, now=now)}
+
+    def admit(self, change: Change) -> Exception | None:
+        if change.live_key in self._revoked:
+            return UnauthenticatedError("The key has been revoked.")
+        if change.unanswered in self._answered:
+            return AlreadyAnsweredError()
+        if change.run:
+            if self._versions.get(change.run.id, 0) != change.run_version:
+                return StaleRunError()
+            self._versions[change.run.id] = change.run.version
+        self._revoked.update(key.id for key in change.keys if key.revoked_at)
+        self._answered.update(answer.id for answer in change.answers)
+        return None
+
+
+def _add_rows(change: Change, tree: Tree, rows: dict[str, list[dict[str, Any]]]) -> None:
+    first = tree.size
+    for draft in change.drafts:
+        seq = tree.size
+        envelope = draft.envelope(seq)
+        rows["records"].append(
+            {
+                "seq": seq,
+                "type": draft.event.type,
+                "run": draft.event.run,
+                "envelope": envelope,
+                "payload_key": draft.payload_key,
+                "payload": draft.payload,
+                "subtree": tree.append(envelope),
+            }
+        )
+    if run := change.run:
+        rows["runs"].append(_folded(run, "id", "agent", "state", "version", "updated_at"))
+        if change.ends_task:
+            rows["ended"].append({"ended": run.id})
+    for approval in change.approvals:
+        rows["approvals"].append(
+            _folded(approval, "id", "run", "agent", "call", "state", "expires_at") | {"seq": first}
+        )
+    for name in ("steps", "deliveries"):
+        rows[name] += [row._asdict() | {"seq": first} for row in getattr(change, name)]
+    for name in ("marks", "keys", "answers", "tasks"):
+        rows[name] += [row._asdict() for row in getattr(change, name)]
+    rows["delivered"] += [{"delivery": delivery} for delivery in change.delivered]
+    rows["sightings"] += [{"name": name} for name in change.sightings]
+
+
+def _folded(state: msgspec.Struct, *indexed: str) -> dict[str, Any]:
+    return {name: getattr(state, name) for name in indexed} | {"folded": msgspec.json.encode(state)}

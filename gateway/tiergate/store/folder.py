@@ -1,0 +1,80 @@
+"""The data folder: the keyring, the newest signed head and, by default, the database."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+
+from tiergate.errors import DamagedLogError, SetupError
+from tiergate.store.keyring import Keyring, Stored
+
+
+class DataFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.database = path / "tiergate.db"
+        self.keyring_file = path / "keys" / "keyring.json"
+        self.head_file = path / "heads" / "latest"
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keeps other processes from setting the folder up, or signing a head, at the same time."""
+        try:
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with (self.path / "lock").open("a") as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                yield
+        except OSError as error:
+            cause = "It is not a folder" if isinstance(error, FileExistsError) else error.strerror
+            raise SetupError(
+                f"Cannot write to the data folder {self.path}: {cause}.", "Name another with --data."
+            ) from None
+
+    def keyring(self) -> Keyring:
+        try:
+            return Keyring(msgspec.json.decode(self.keyring_file.read_bytes(), type=Stored))
+        except FileNotFoundError:
+            raise SetupError(
+                f"There is no Tiergate data in {self.path}.", "Name the gateway's folder with --data."
+            ) from None
+        except OSError as error:
+            raise SetupError(f"Cannot read {self.keyring_file}: {error.strerror}.") from None
+        except (msgspec.DecodeError, ValueError) as error:
+            raise SetupError(f"{self.keyring_file} is damaged: {error}.", "Restore it from a backup.") from None
+
+    def save_keyring(self, keyring: Keyring) -> None:
+        _replace(self.keyring_file, msgspec.json.format(msgspec.json.encode(keyring.stored)))
+
+    def head(self) -> str:
+        try:
+            return self.head_file.read_text(encoding="utf-8", errors="replace")
+        except FileNotFoundError:
+            raise DamagedLogError(
+                f"The signed head {self.head_file} is missing, so nothing shows that the log is whole.",
+                "Restore it from a backup.",
+            ) from None
+        except OSError as error:
+            raise SetupError(f"Cannot read {self.head_file}: {error.strerror}.") from None
+
+    def save_head(self, note: str) -> None:
+        _replace(self.head_file, note.encode())
+
+
+def _replace(path: Path, content: bytes) -> None:
+    """After a crash the file is the old one or the new one, never part of either."""
+    path.parent.mkdir(mode=0o700, exist_ok=True)
+    draft = path.with_suffix(".new")
+    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+    for folder in (path.parent, path.parent.parent):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

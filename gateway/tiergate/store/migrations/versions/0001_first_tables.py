@@ -1,0 +1,105 @@
+"""The first tables."""
+
+from alembic import op
+from sqlalchemy import BigInteger, Column, Integer, LargeBinary, String, text
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "log",
+        Column("origin", String, primary_key=True),
+        Column("size", BigInteger, nullable=False),
+        Column("frontier", LargeBinary, nullable=False),
+        Column("time", BigInteger, nullable=False),
+    )
+    op.create_table(
+        "records",
+        Column("seq", BigInteger().with_variant(Integer(), "sqlite"), primary_key=True, autoincrement=False),
+        Column("type", String, nullable=False),
+        Column("run", String),
+        Column("envelope", LargeBinary, nullable=False),
+        Column("payload_key", LargeBinary),
+        Column("payload", LargeBinary),
+        Column("subtree", LargeBinary, nullable=False),
+    )
+    op.create_index("ix_records_run", "records", ["run", "seq"])
+    op.create_table(
+        "keys",
+        Column("id", String, primary_key=True),
+        Column("name", String, nullable=False, index=True),
+        Column("role", String, nullable=False),
+        Column("owner", String, nullable=False),
+        Column("hash", String, nullable=False, unique=True),
+        Column("created_at", BigInteger, nullable=False),
+        Column("revoked_at", BigInteger),
+    )
+    op.create_table(
+        "runs",
+        Column("id", String, primary_key=True),
+        Column("agent", String, nullable=False),
+        Column("state", String, nullable=False),
+        Column("version", BigInteger, nullable=False),
+        Column("updated_at", BigInteger, nullable=False),
+        Column("folded", LargeBinary, nullable=False),
+    )
+    op.create_index("ix_runs_agent", "runs", ["agent", "id"])
+    op.create_index("ix_runs_state", "runs", ["state", "id"])
+    op.create_table(
+        "steps",
+        Column("id", String, primary_key=True),
+        Column("run", String, nullable=False),
+        Column("seq", BigInteger, nullable=False),
+        Column("state", String, nullable=False),
+        Column("lease", BigInteger),
+    )
+    leased = text("lease IS NOT NULL")
+    op.create_index("ix_steps_lease", "steps", ["lease"], sqlite_where=leased, postgresql_where=leased)
+    op.create_table(
+        "approvals",
+        Column("id", String, primary_key=True),
+        Column("run", String, nullable=False),
+        Column("agent", String, nullable=False),
+        Column("call", String, nullable=False),
+        Column("state", String, nullable=False),
+        Column("expires_at", BigInteger, nullable=False),
+        Column("seq", BigInteger, nullable=False),
+        Column("folded", LargeBinary, nullable=False),
+    )
+    op.create_index("ix_approvals_call", "approvals", ["run", "call"])
+    op.create_index("ix_approvals_state", "approvals", ["state", "id"])
+    op.create_table(
+        "marks",
+        Column("run", String, primary_key=True),
+        Column("digest", String, primary_key=True),
+        Column("step", String),
+    )
+    op.create_table(
+        "answers",
+        Column("id", String, primary_key=True),
+        Column("request", String, nullable=False),
+        Column("step", String),
+        Column("expires_at", BigInteger, nullable=False, index=True),
+        Column("sealed", LargeBinary, nullable=False),
+    )
+    op.create_table(
+        "outbox",
+        Column("id", String, primary_key=True),
+        Column("receiver", String, nullable=False),
+        Column("run", String, nullable=False),
+        Column("kind", String, nullable=False),
+        Column("seq", BigInteger, nullable=False),
+        Column("attempts", Integer, nullable=False),
+        Column("due_at", BigInteger, nullable=False, index=True),
+        Column("expires_at", BigInteger, nullable=False),
+        Column("sealed", LargeBinary, nullable=False),
+    )
+    op.create_index("ix_outbox_lane", "outbox", ["receiver", "run", "seq"])
+    op.create_table(
+        "tasks",
+        Column("run", String, primary_key=True),
+        Column("sealed", LargeBinary, nullable=False),
+    )
+    op.create_table("sightings", Column("name", String, primary_key=True))

@@ -1,0 +1,167 @@
+"""Reads. Each takes a connection, and gives values that know nothing of the database."""
+
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+from sqlalchemy import ColumnElement, Connection, Select, bindparam, select
+
+from tiergate.audit.records import Envelope, decode_envelope
+from tiergate.core.approval import LIVE_STATES, Approval, ApprovalState
+from tiergate.core.events import EventType
+from tiergate.core.run import OPEN_STATES, Run
+from tiergate.store import tables
+from tiergate.store.change import Key, Step, StepState, StoredAnswer
+from tiergate.store.tables import answers, approvals, keys, marks, records, runs, steps
+
+_decode_run = msgspec.json.Decoder(Run).decode
+_decode_approval = msgspec.json.Decoder(Approval).decode
+
+_KEY = select(keys).where(keys.c.hash == bindparam("hash"))
+# A run's first record is the one that opened it, and holds the brief.
+_OPENING = select(records.c.payload).where(records.c.run == runs.c.id).order_by(records.c.seq).limit(1)
+_RUNS = select(runs.c.folded, _OPENING.scalar_subquery())
+_RUN = _RUNS.where(runs.c.id == bindparam("id"))
+_STEP = (
+    select(steps.c.id, steps.c.run, steps.c.state, steps.c.lease, records.c.payload)
+    .join(records, records.c.seq == steps.c.seq)
+    .where(steps.c.id == bindparam("id"))
+)
+_MARKS_A_QUERY = 500
+
+
+class Entry(NamedTuple):
+    envelope: Envelope
+    payload: dict[str, Any]  # empty once erased
+
+
+class Page(NamedTuple):
+    limit: int
+    after: str | None = None
+
+
+def key(connection: Connection, hashed: str) -> Key | None:
+    row = connection.execute(_KEY, {"hash": hashed}).first()
+    return Key(*row) if row else None
+
+
+def all_keys(connection: Connection) -> list[Key]:
+    return [Key(*row) for row in connection.execute(select(keys).order_by(keys.c.id))]
+
+
+def is_revoked(connection: Connection, key_id: str) -> bool:
+    return connection.scalar(select(keys.c.revoked_at).where(keys.c.id == key_id)) is not None
+
+
+def run(connection: Connection, run_id: str) -> tuple[Run, dict[str, Any]] | None:
+    """The run, and the payload of the record that opened it."""
+    row = connection.execute(_RUN, {"id": run_id}).first()
+    return (_decode_run(row[0]), _payload(row[1])) if row else None
+
+
+def list_runs(connection: Connection, /, page: Page, **equal: str | None) -> list[tuple[Run, dict[str, Any]]]:
+    query = _paged(_RUNS, runs.c.id, page).where(*(runs.c[name] == value for name, value in equal.items() if value))
+    return [(_decode_run(folded), _payload(opening)) for folded, opening in connection.execute(query)]
+
+
+def idle_runs(connection: Connection, since: int, limit: int) -> Sequence[str]:
+    idle = select(runs.c.id).where(runs.c.state.in_(OPEN_STATES), runs.c.updated_at <= since)
+    return connection.scalars(idle.limit(limit)).all()
+
+
+def history(
+    connection: Connection, run_id: str, types: Collection[EventType] = (), after: int = -1, limit: int | None = None
+) -> list[Entry]:
+    query = select(records.c.envelope, records.c.payload).where(records.c.run == run_id, records.c.seq > after)
+    if types:
+        query = query.where(records.c.type.in_(types))
+    rows = connection.execute(query.order_by(records.c.seq).limit(limit))
+    return [Entry(decode_envelope(envelope), _payload(payload)) for envelope, payload in rows]
+
+
+def step(connection: Connection, step_id: str) -> tuple[Step, dict[str, Any]] | None:
+    """The step, and the payload of its decision."""
+    row = connection.execute(_STEP, {"id": step_id}).first()
+    return (Step(*row[:-1]), _payload(row.payload)) if row else None
+
+
+def abandoned_steps(connection: Connection, now: int, limit: int) -> list[tuple[str, str]]:
+    lapsed = select(steps.c.run, steps.c.id).where(steps.c.lease.is_not(None), steps.c.lease < now)
+    return [(run_id, step_id) for run_id, step_id in connection.execute(lapsed.limit(limit))]
+
+
+def approval(connection: Connection, approval_id: str) -> Approval | None:
+    folded = connection.scalar(select(approvals.c.folded).where(approvals.c.id == approval_id))
+    return _decode_approval(folded) if folded else None
+
+
+def approval_for(connection: Connection, run_id: str, call: str) -> Approval | None:
+    """A rejection if there is one, because it is final. Otherwise the newest."""
+    query = select(approvals.c.folded).where(approvals.c.run == run_id, approvals.c.call == call)
+    order = ((approvals.c.state == "rejected").desc(), approvals.c.seq.desc())
+    folded = connection.scalar(query.order_by(*order).limit(1))
+    return _decode_approval(folded) if folded else None
+
+
+def live_approvals(connection: Connection, run_id: str) -> list[Approval]:
+    live = select(approvals.c.folded).where(approvals.c.run == run_id, approvals.c.state.in_(LIVE_STATES))
+    return [_decode_approval(folded) for folded in connection.scalars(live)]
+
+
+def runs_with_overdue_approvals(connection: Connection, now: int, limit: int) -> Sequence[str]:
+    overdue = select(approvals.c.run).where(_approval_state("expired", now), approvals.c.state != "expired")
+    return connection.scalars(overdue.distinct().limit(limit)).all()
+
+
+def list_approvals(
+    connection: Connection, /, page: Page, now: int, state: ApprovalState | None = None, **equal: str | None
+) -> list[tuple[Approval, dict[str, Any]]]:
+    """Each approval, with the payload of the decision that held the call."""
+    query = select(approvals.c.folded, records.c.payload)
+    query = query.join(records, records.c.seq == approvals.c.seq)
+    query = query.where(*(approvals.c[name] == value for name, value in equal.items() if value))
+    if state:
+        query = query.where(_approval_state(state, now))
+    rows = connection.execute(_paged(query, approvals.c.id, page))
+    return [(_decode_approval(folded), _payload(payload)) for folded, payload in rows]
+
+
+def find_marks(connection: Connection, run_id: str, digests: Sequence[str]) -> dict[str, str | None]:
+    """Those of the digests that the run has, each with the step that it came from."""
+    found: dict[str, str | None] = {}
+    query = select(marks.c.digest, marks.c.step).where(marks.c.run == run_id)
+    for start in range(0, len(digests), _MARKS_A_QUERY):
+        rows = connection.execute(query.where(marks.c.digest.in_(digests[start : start + _MARKS_A_QUERY])))
+        found.update((row.digest, row.step) for row in rows)
+    return found
+
+
+def answer(connection: Connection, answer_id: str, now: int) -> tuple[StoredAnswer, StepState | None] | None:
+    query = select(answers, steps.c.state).outerjoin(steps, steps.c.id == answers.c.step)
+    row = connection.execute(query.where(answers.c.id == answer_id, answers.c.expires_at > now)).first()
+    return (StoredAnswer(*row[:-1]), row.state) if row else None
+
+
+def task(connection: Connection, run_id: str) -> bytes | None:
+    sealed: bytes | None = connection.scalar(select(tables.tasks.c.sealed).where(tables.tasks.c.run == run_id))
+    return sealed
+
+
+def sightings(connection: Connection) -> set[str]:
+    return set(connection.scalars(select(tables.sightings.c.name)))
+
+
+def _approval_state(state: ApprovalState, now: int) -> ColumnElement[bool]:
+    stored, overdue = approvals.c.state == state, approvals.c.expires_at <= now
+    if state == "expired":
+        return stored | (approvals.c.state.in_(LIVE_STATES) & overdue)
+    return stored & ~overdue if state in LIVE_STATES else stored
+
+
+def _paged(query: Select[*tuple[Any, ...]], ids: ColumnElement[str], page: Page) -> Select[*tuple[Any, ...]]:
+    """Newest first. One row more than the limit tells the caller that there is a next page."""
+    return (query.where(ids < page.after) if page.after else query).order_by(ids.desc()).limit(page.limit + 1)
+
+
+def _payload(payload: bytes | None) -> dict[str, Any]:
+    return msgspec.json.decode(payload, type=dict[str, Any]) if payload else {}

@@ -1,0 +1,154 @@
+"""The tables. Only `records.payload` holds free text; what must be sent later is sealed."""
+
+from sqlalchemy import BigInteger, Index, Integer, Table, text
+from sqlmodel import Field, SQLModel
+
+# On SQLite only a plain INTEGER key is the row's own id, which saves an index.
+_RowId = BigInteger().with_variant(Integer(), "sqlite")
+
+
+class LogRow(SQLModel, table=True):
+    """One row. Every commit locks it, which is what keeps `seq` free of gaps."""
+
+    __tablename__ = "log"
+
+    origin: str = Field(primary_key=True)
+    size: int = Field(sa_type=BigInteger)
+    frontier: bytes
+    time: int = Field(sa_type=BigInteger)
+
+
+class RecordRow(SQLModel, table=True):
+    __tablename__ = "records"
+    __table_args__ = (Index("ix_records_run", "run", "seq"),)
+
+    seq: int = Field(primary_key=True, sa_type=_RowId, sa_column_kwargs={"autoincrement": False})
+    type: str
+    run: str | None
+    envelope: bytes
+    payload_key: bytes | None
+    payload: bytes | None
+    subtree: bytes  # root of the largest perfect subtree that ends here; proofs need no more
+
+
+class KeyRow(SQLModel, table=True):
+    __tablename__ = "keys"
+
+    id: str = Field(primary_key=True)
+    name: str = Field(index=True)
+    role: str
+    owner: str
+    hash: str = Field(unique=True)
+    created_at: int = Field(sa_type=BigInteger)
+    revoked_at: int | None = Field(default=None, sa_type=BigInteger)
+
+
+class RunRow(SQLModel, table=True):
+    __tablename__ = "runs"
+    __table_args__ = (Index("ix_runs_agent", "agent", "id"), Index("ix_runs_state", "state", "id"))
+
+    id: str = Field(primary_key=True)
+    agent: str
+    state: str
+    version: int = Field(sa_type=BigInteger)
+    updated_at: int = Field(sa_type=BigInteger)
+    folded: bytes
+
+
+class StepRow(SQLModel, table=True):
+    """An allowed step."""
+
+    __tablename__ = "steps"
+    __table_args__ = (
+        Index(
+            "ix_steps_lease",
+            "lease",
+            sqlite_where=text("lease IS NOT NULL"),
+            postgresql_where=text("lease IS NOT NULL"),
+        ),
+    )
+
+    id: str = Field(primary_key=True)
+    run: str
+    seq: int = Field(sa_type=BigInteger)  # of its decision
+    state: str
+    lease: int | None = Field(sa_type=BigInteger)  # while forwarding: until when its process is known to be alive
+
+
+class ApprovalRow(SQLModel, table=True):
+    __tablename__ = "approvals"
+    __table_args__ = (Index("ix_approvals_call", "run", "call"), Index("ix_approvals_state", "state", "id"))
+
+    id: str = Field(primary_key=True)
+    run: str
+    agent: str
+    call: str
+    state: str
+    expires_at: int = Field(sa_type=BigInteger)
+    seq: int = Field(sa_type=BigInteger)  # of the held decision, which shows the reviewer the call
+    folded: bytes
+
+
+class MarkRow(SQLModel, table=True):
+    """A keyed digest of a value that a run has seen."""
+
+    __tablename__ = "marks"
+
+    run: str = Field(primary_key=True)
+    digest: str = Field(primary_key=True)
+    step: str | None
+
+
+class AnswerRow(SQLModel, table=True):
+    """The first answer under an Idempotency-Key."""
+
+    __tablename__ = "answers"
+
+    id: str = Field(primary_key=True)
+    request: str
+    step: str | None  # the forward that has to end before the answer stands
+    expires_at: int = Field(sa_type=BigInteger, index=True)
+    sealed: bytes
+
+
+class DeliveryRow(SQLModel, table=True):
+    """A task, a stop or an alert that its receiver has not yet accepted."""
+
+    __tablename__ = "outbox"
+    __table_args__ = (Index("ix_outbox_lane", "receiver", "run", "seq"),)
+
+    id: str = Field(primary_key=True)
+    receiver: str
+    run: str
+    kind: str
+    seq: int = Field(sa_type=BigInteger)
+    attempts: int
+    due_at: int = Field(sa_type=BigInteger, index=True)
+    expires_at: int = Field(sa_type=BigInteger)
+    sealed: bytes
+
+
+class TaskRow(SQLModel, table=True):
+    """The unredacted brief of an open run with a backend, which is sent it each time the run becomes active."""
+
+    __tablename__ = "tasks"
+
+    run: str = Field(primary_key=True)
+    sealed: bytes
+
+
+class SightingRow(SQLModel, table=True):
+    """A part of the configuration that has matched a call at least once."""
+
+    __tablename__ = "sightings"
+
+    name: str = Field(primary_key=True)
+
+
+def _table(name: str) -> Table:
+    return SQLModel.metadata.tables[name]
+
+
+log, records, keys, runs, steps = map(_table, ("log", "records", "keys", "runs", "steps"))
+approvals, marks, answers, outbox = map(_table, ("approvals", "marks", "answers", "outbox"))
+tasks, sightings = map(_table, ("tasks", "sightings"))

@@ -1,0 +1,11 @@
+# METADATA
+# description: No secret leaves the machine.
+package tiergate.rules.secret
+
+import data.tiergate.finding
+
+violations contains finding.of("secret.outbound", "deny", words, outlet) if {
+	count(input.call.secret_kinds) > 0
+	some outlet in input.call.outlets
+	words := ["The call would carry a secret (", concat(", ", input.call.secret_kinds), ") out through ", outlet.to]
+}
