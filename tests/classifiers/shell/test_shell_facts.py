@@ -36,6 +36,7 @@ CASES = {
     "wget names its file": ("wget https://example.com/x/a.zip?v=1", "fetch example.com, write a.zip"),
     "clone names its folder": ("git clone --depth 1 git@example.com:x/a.git", "fetch example.com, write a"),
     "a remote's name is no host": ("git pull origin main", ""),
+    "image's registry": ("docker pull registry.example.com/a; docker pull x/a", "fetch registry.example.com"),
     "database host": ("psql postgres://db.example.com/shop -c 'select 1'", "fetch db.example.com"),
     "versions and extras": ("python3.12 -m pip install -U 'a[x]>=1' b~=2", "install a, install b"),
     "scoped package": ("npm add -D @x/a@^1 b@npm:c@1", "install @x/a, install c"),

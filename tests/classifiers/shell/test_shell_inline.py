@@ -9,6 +9,8 @@ CASES = {
     "path join": ("python", "(Path.home() / '.aws' / 'credentials').read_text()", "protected"),
     "unknown folder": ("python", "open(os.path.join(root, '.env'))", "protected"),
     "f-string": ("python", "home = os.environ['HOME']\nopen(f'{home}/.netrc')", "protected"),
+    "glob": ("python", "for n in glob.glob('.env*'): open(n)", "protected"),
+    "evaluated string": ("python", "exec('open(\".env\")')", "protected"),
     "library loader": ("python", "dotenv_values('.env')", "protected"),
     "copy": ("python", "shutil.copy('.env', '/tmp/a')", "protected"),
     "write elsewhere": ("python", "open('/etc/motd', mode='a')", "outside"),

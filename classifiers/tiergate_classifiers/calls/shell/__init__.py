@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 
-from ..facts import Facts
-from . import marks
-from .interpreter import Interpreter
-from .report import Report
-from .scanner import parse
-from .syntax import Node, Simple
+from tiergate_classifiers.calls.facts import Facts
+from tiergate_classifiers.calls.shell import marks
+from tiergate_classifiers.calls.shell.dispatch import programs
+from tiergate_classifiers.calls.shell.interpreter import Interpreter
+from tiergate_classifiers.calls.shell.report import Report
+from tiergate_classifiers.calls.shell.scanner import parse
+from tiergate_classifiers.calls.shell.syntax import Node, Simple
 
 __all__ = ["read_argv", "read_shell"]
 
@@ -26,6 +27,7 @@ def read_argv(words: Sequence[str], facts: Facts, cwd: str | None, home: str = "
 
 
 def _read(source: str, build: Callable[[str], Node], report: Report) -> None:
+    programs()  # a mistake in the table is not a fault of the call, so it is raised
     try:
         Interpreter(report, source).read(build(source))
     except Exception:  # too complex, or a fault here: either way the call is in doubt, and keeps the facts found so far

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
-from . import marks
-from .table import Program
+from tiergate_classifiers.calls.shell import marks
+from tiergate_classifiers.calls.shell.table import Program
 
 # A value in one of these roles is the program's last: the words after it belong to what it starts.
 FINAL_ROLES = frozenset(["command", "line", "script", "module", "tool", "runnable", "rest"])
@@ -65,6 +65,8 @@ class _Parser:
             return False
         for parent in (entry, *reversed(self._searched)):
             if child := parent.child(word):
+                if after_flag and len(result.operands) > 1 and child.effect == "none":
+                    break  # in `cloud users grant --name list-a`, the verb has already gone by
                 # A group such as `aws s3` leaves the verbs of its parents in force; a verb ends the search.
                 self._searched = [*self._searched[-2:], child] if child.search and child.children else []
                 self._entry, result.program = child, child.given(result.flags)

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable
 
-from . import marks
-from .syntax import MAX_DEPTH, TooComplexError
+from tiergate_classifiers.calls.shell import marks
+from tiergate_classifiers.calls.shell.syntax import MAX_DEPTH, TooComplexError
 
 _BRACE = re.compile(f"([{marks.OPEN}{marks.COMMA}{marks.CLOSE}])")
 _NUMBERS = re.compile(r"(-?\d{1,18})\.\.(-?\d{1,18})(\.\.-?\d+)?")

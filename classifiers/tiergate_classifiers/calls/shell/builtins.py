@@ -3,15 +3,16 @@
 import re
 from collections.abc import Callable
 
-from . import marks
-from .call import Call
-from .state import Outcome, State, distinct
-from .syntax import DECLARATIONS
+from tiergate_classifiers.calls.shell import marks
+from tiergate_classifiers.calls.shell.call import Call
+from tiergate_classifiers.calls.shell.state import Outcome, State, distinct
+from tiergate_classifiers.calls.shell.syntax import DECLARATIONS
 
 # Kept among the variables, under names that no variable can have.
 STOP_ON_ERROR = "set -e"
 _FOLDER_STACK = "pushd stack"
 
+_CLIMB = re.compile(r"(?:\.\.(?:/|\Z))+")
 _NAME = re.compile(r"[A-Za-z_]\w*")
 
 
@@ -25,14 +26,19 @@ def _change_folder(call: Call) -> Outcome:
     if target == "-":
         cwds = state.variables.get("OLDPWD") or report.locate(marks.UNKNOWN, state)
     else:
-        cwds = report.locate(target, state)
-        if target.startswith("..") and cwds[0] in state.cwds:
-            # `cd a; ...; cd ..` is back where it began. Doubting the first step would put it above the workdir.
-            others = tuple(cwd for cwd in state.cwds if cwd != cwds[0])
-            cwds = distinct((cwds[0], *report.locate(target, State(others, {}))))
+        cwds = report.locate(target, _starting_points(target, call))
     moved = State(cwds, state.variables).setting("OLDPWD", state.cwds)
     certain = target == "-" or all(cwd in report.folders or _exists(cwd, call) for cwd in cwds)
     return Outcome(moved, None if certain else state)
+
+
+def _starting_points(target: str, call: Call) -> State:
+    """`cd a; ...; cd ..` is back where it began. Doubting the first step would put it above the workdir."""
+    if not (climb := _CLIMB.match(target)):
+        return call.state
+    first, *others = call.state.cwds
+    (reached,) = call.report.locate(climb[0], State((first,), {}))
+    return State((first, *(cwd for cwd in others if cwd != reached)), {})
 
 
 def _exists(folder: str, call: Call) -> bool:
@@ -63,9 +69,11 @@ def _read(call: Call) -> Outcome:
     if call.words[0] != "read" or "-a" in call.words:
         state = state.setting(names[-1], [marks.SPLIT.join(lines)])
     else:
+        # Which field goes to which name is not followed: each name may hold any.
+        values = lines if len(names) == 1 else [*lines, *" ".join(lines).split(), marks.derived(call.stdin)]
         for name in names:
-            call.report.spend(len(state.variables) + len(lines))
-            state = state.setting(name, lines if len(names) == 1 else [marks.derived(call.stdin)])
+            call.report.spend(len(state.variables) + len(values))
+            state = state.setting(name, values)
     return Outcome(state, state)
 
 

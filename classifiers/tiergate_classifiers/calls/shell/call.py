@@ -6,13 +6,13 @@ import re
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from ..facts import Access, EffectKind, HostUse, PathUse
-from ..hosts import host_use, is_loopback
-from ..paths import file_url_path
-from ..protected import protection
-from . import marks
-from .report import Report
-from .state import State, distinct
+from tiergate_classifiers.calls.facts import Access, EffectKind, HostUse, PathUse
+from tiergate_classifiers.calls.hosts import host_use, is_loopback
+from tiergate_classifiers.calls.paths import file_url_path
+from tiergate_classifiers.calls.protected import protection
+from tiergate_classifiers.calls.shell import marks
+from tiergate_classifiers.calls.shell.report import Report
+from tiergate_classifiers.calls.shell.state import State, distinct
 
 _SOCKET = re.compile(r"/dev/(?:tcp|udp)/([^/]+)/(.*)")
 _AUTHORITY = re.compile(rf"(?:[\w+.-]+://)?(?:[^/?#]*@)?([^/?#:{marks.QUESTION}]*)(:[^/?#]*)?")

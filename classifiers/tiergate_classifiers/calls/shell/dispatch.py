@@ -4,14 +4,14 @@ import re
 from functools import cache
 from importlib.resources import files as resources
 
-from . import marks
-from .arguments import Arguments, parse_arguments
-from .call import Call
-from .execution import run_file
-from .files import guessed
-from .readers import READERS
-from .roles import OUTPUTS, ROLES, apply
-from .table import Program, Vocabulary, load
+from tiergate_classifiers.calls.shell import marks
+from tiergate_classifiers.calls.shell.arguments import Arguments, parse_arguments
+from tiergate_classifiers.calls.shell.call import Call
+from tiergate_classifiers.calls.shell.execution import run_file
+from tiergate_classifiers.calls.shell.files import guessed
+from tiergate_classifiers.calls.shell.readers import READERS
+from tiergate_classifiers.calls.shell.roles import OUTPUTS, ROLES, apply
+from tiergate_classifiers.calls.shell.table import Program, Vocabulary, load
 
 VOCABULARY = Vocabulary(ROLES, OUTPUTS, READERS)
 
@@ -68,14 +68,24 @@ def _undescribed(call: Call) -> str:
         before = words[position - 1]
         if before in _COMMAND_OPTIONS and " " in word and _may_be_wrapped(word.split(" ", 1)[0]):
             call.script(word)
-        elif _may_be_wrapped(word):
-            output = call.run(words[position:])
-            # After an option it may be only that option's value, with the real command still to come.
-            if before == "--" or not before.startswith("-"):
-                return output
-        else:
+        elif not _may_be_wrapped(word):
             guessed(call, _UNDESCRIBED, word)
+        elif before == "--" or not before.startswith("-"):
+            return call.run(words[position:])
+        elif not _is_only_named(words[position:], call):
+            call.run(words[position:])  # and go on: it may be the option's value, with the real command still to come
     return marks.derived(call.stdin, *words) + "\n"
+
+
+def _is_only_named(words: list[str], call: Call) -> bool:
+    """Tell `--provider aws build` from `--quiet aws s3 rm`: a program with an effect, but nothing for it to do."""
+    call.report.spend(4 * len(words))
+    program = find_program(words[0].rpartition("/")[2])
+    if program is None or program.effect == "none":
+        return False
+    if not program.children:
+        return len(words) == 1
+    return parse_arguments(program, words).program.children is program.children
 
 
 def _may_be_wrapped(word: str) -> bool:

@@ -3,13 +3,13 @@
 import re
 from dataclasses import replace
 
-from ..patches import added_text, read_patch
-from ..sql import read_sql
-from . import marks
-from .arguments import Arguments
-from .call import Call
-from .files import URL, guessed, name_of
-from .inline.search import search_code
+from tiergate_classifiers.calls.patches import added_text, read_patch
+from tiergate_classifiers.calls.shell import marks
+from tiergate_classifiers.calls.shell.arguments import Arguments
+from tiergate_classifiers.calls.shell.call import Call
+from tiergate_classifiers.calls.shell.files import URL, guessed, name_of
+from tiergate_classifiers.calls.shell.inline.search import search_code
+from tiergate_classifiers.calls.sql import read_sql
 
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _SHEBANG = re.compile(r"#!.*?(python|node|perl|ruby|php)")
@@ -93,6 +93,9 @@ def sql(call: Call, args: Arguments, word: str) -> None:
     for match in _CLIENT_COMMAND.finditer(word):
         if match[1]:
             replace(call, stdin=None).script(match[1])
+        else:
+            for each in match[0].split()[1:]:
+                guessed(call, args, each.strip("'\";"))
     query = marks.shown(_UNKNOWN.sub("x", _CLIENT_COMMAND.sub(";", word)))
     if query.strip("; \t\n") and call.report.is_new(("sql", query)):
         read_sql(query, call.report.facts, call.state.cwds[0], call.report.home)

@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 
-from . import marks
-from .braces import expand_braces, product
-from .report import Report
-from .state import State, distinct
-from .syntax import Parameter, Substitution, Word
+from tiergate_classifiers.calls.shell import marks
+from tiergate_classifiers.calls.shell.braces import expand_braces, product
+from tiergate_classifiers.calls.shell.report import Report
+from tiergate_classifiers.calls.shell.state import State, distinct
+from tiergate_classifiers.calls.shell.syntax import Parameter, Substitution, Word
 
 _BLANKS = re.compile(r"[ \t\n]+")
 # Values that differ from run to run but are one plain name or number, so they cannot lead out of a folder.

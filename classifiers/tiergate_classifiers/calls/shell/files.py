@@ -2,9 +2,9 @@
 
 import re
 
-from . import marks
-from .arguments import Arguments
-from .call import Call
+from tiergate_classifiers.calls.shell import marks
+from tiergate_classifiers.calls.shell.arguments import Arguments
+from tiergate_classifiers.calls.shell.call import Call
 
 URL = re.compile(r"(?:https?|ftps?|wss?|ssh|git|sftp|git\+\w+|file)://", re.IGNORECASE)
 _ELSEWHERE = re.compile(r"[\w+]+://|(?:[^/:@]+@)?(?:\[[^/]*\]|[^/:]+):")

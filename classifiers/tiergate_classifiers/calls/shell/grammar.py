@@ -6,8 +6,17 @@ from functools import lru_cache
 import tree_sitter
 import tree_sitter_bash
 
-from . import syntax
-from .syntax import MAX_DEPTH, Broken, Chain, Node, Pipeline, Redirect, Simple, TooComplexError
+from tiergate_classifiers.calls.shell import syntax
+from tiergate_classifiers.calls.shell.syntax import (
+    MAX_DEPTH,
+    Broken,
+    Chain,
+    Node,
+    Pipeline,
+    Redirect,
+    Simple,
+    TooComplexError,
+)
 
 _BASH = tree_sitter.Language(tree_sitter_bash.language())
 _OPENERS = frozenset(["if", "while", "until", "for", "case", "{", "("])

@@ -1,16 +1,16 @@
 """What a simple command does: assignments, redirections, functions, aliases, built-ins and programs."""
 
-from . import marks, syntax
-from .builtins import BUILTINS
-from .call import Call
-from .dispatch import find_program, read_program
-from .expansion import Expander
-from .readers.text import printed
-from .redirects import open_redirects
-from .report import Report
-from .scanner import parse
-from .state import Outcome, State, merge, restore
-from .walker import Walker
+from tiergate_classifiers.calls.shell import marks, syntax
+from tiergate_classifiers.calls.shell.builtins import BUILTINS
+from tiergate_classifiers.calls.shell.call import Call
+from tiergate_classifiers.calls.shell.dispatch import find_program, read_program
+from tiergate_classifiers.calls.shell.expansion import Expander
+from tiergate_classifiers.calls.shell.readers.text import printed
+from tiergate_classifiers.calls.shell.redirects import open_redirects
+from tiergate_classifiers.calls.shell.report import Report
+from tiergate_classifiers.calls.shell.scanner import parse
+from tiergate_classifiers.calls.shell.state import Outcome, State, merge, restore
+from tiergate_classifiers.calls.shell.walker import Walker
 
 # Programs run the values of these variables as commands.
 _COMMAND_VARIABLES = {

@@ -2,10 +2,10 @@
 
 import re
 
-from . import marks
-from .arguments import Arguments
-from .call import Call
-from .files import URL
+from tiergate_classifiers.calls.shell import marks
+from tiergate_classifiers.calls.shell.arguments import Arguments
+from tiergate_classifiers.calls.shell.call import Call
+from tiergate_classifiers.calls.shell.files import URL
 
 _NAME = re.compile(r"(?:[\w-]+::|npm:|jsr:)?(@?[\w.+/-]+)")
 _ARCHIVES = (".whl", ".tar.gz", ".tgz", ".zip", ".deb", ".rpm", ".gem", ".apk", ".egg")

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from . import marks
-from .call import Call
-from .expansion import Expander
-from .syntax import Redirect
+from tiergate_classifiers.calls.shell import marks
+from tiergate_classifiers.calls.shell.call import Call
+from tiergate_classifiers.calls.shell.expansion import Expander
+from tiergate_classifiers.calls.shell.syntax import Redirect
 
 
 @dataclass(slots=True)

@@ -4,11 +4,11 @@ import re
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 
-from ..facts import Access, Effect, EffectKind, Facts, PathUse
-from ..paths import is_wipe, normalise
-from . import marks
-from .state import State, distinct
-from .syntax import TooComplexError
+from tiergate_classifiers.calls.facts import Access, Effect, EffectKind, Facts, PathUse
+from tiergate_classifiers.calls.paths import is_wipe, normalise
+from tiergate_classifiers.calls.shell import marks
+from tiergate_classifiers.calls.shell.state import State, distinct
+from tiergate_classifiers.calls.shell.syntax import TooComplexError
 
 _STREAM = re.compile(r"/dev/(null|zero|full|u?random|tty|std(in|out|err)|fd/.*|pts/.*)|/proc/self/fd/.*")
 _DOUBTS = frozenset(["unknown_program", "unknown_target", "unreadable"])

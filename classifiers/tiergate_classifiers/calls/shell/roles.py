@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable
 from typing import cast
 
-from ..facts import EffectKind
-from . import execution, files, marks, packages
-from .arguments import Arguments
-from .call import Call
+from tiergate_classifiers.calls.facts import EffectKind
+from tiergate_classifiers.calls.shell import execution, files, marks, packages
+from tiergate_classifiers.calls.shell.arguments import Arguments
+from tiergate_classifiers.calls.shell.call import Call
 
 Role = Callable[[Call, Arguments, str], str | None]
 
@@ -31,6 +31,13 @@ def _repository(call: Call, args: Arguments, word: str) -> None:
         _url(call, args, word)
     else:
         files.guessed(call, args, word)
+
+
+def _image(call: Call, args: Arguments, word: str) -> None:
+    """A container image, whose name may start with its registry."""
+    registry, slash, _ = word.partition("/")
+    if slash and ("." in registry or ":" in registry):
+        _url(call, args, registry)
 
 
 def _machine(call: Call, args: Arguments, word: str) -> None:
@@ -87,9 +94,10 @@ ROLES: dict[str, Role] = {
     "url": _url,
     "repository": _repository,
     "database": lambda call, args, word: _url(call, args, word) if "://" in word else None,
+    "image": _image,
     "machine": _machine,
     "environment": lambda call, args, word: call.use(f"{word}/bin", "write", recursive=True),
-    "runnable": lambda call, args, word: call.run(["python"] * word.endswith(".py") + [word, *args.rest]),
+    "runnable": lambda call, args, word: call.run(["python"] * word.endswith((".py", "-")) + [word, *args.rest]),
     "package": packages.package,
     "requirements": packages.requirements,
     "command": execution.command,
@@ -124,8 +132,8 @@ def _is_file(word: str) -> bool:
 
 
 def _entries(call: Call, args: Arguments) -> str:
-    words = args.of("list")
-    return "".join(f"{word}\n" if _is_file(word) or args.has("-d") else f"{marks.STAR}\n" for word in words)
+    inside = f"{marks.STAR}\n" + f".{marks.STAR}\n" * args.has("-a", "-A", "--all")
+    return "".join(f"{word}\n" if _is_file(word) or args.has("-d") else inside for word in args.of("list"))
 
 
 OUTPUTS: dict[str, Callable[[Call, Arguments], str]] = {

@@ -7,9 +7,9 @@ a backslash to the previous command, skips backticks in here-documents, and take
 
 import re
 
-from .grammar import Outline
-from .syntax import DECLARATIONS, Assignment, Broken, Node, Redirect, Simple
-from .words import WordScanner
+from tiergate_classifiers.calls.shell.grammar import Outline
+from tiergate_classifiers.calls.shell.syntax import DECLARATIONS, Assignment, Broken, Node, Redirect, Simple
+from tiergate_classifiers.calls.shell.words import WordScanner
 
 _BLANK = re.compile(r"(?:[ \t]+|\\\n)*+(?:#[^\n]*)?")
 _PLAIN = re.compile(r"""([^ \t\n;&|<>()'"\\$`*?\[{,}#]++)(?:[ \t]+|\Z)""")
@@ -47,7 +47,7 @@ class _Scanner(WordScanner):
                 self.at = match.end()
                 self._reserved(match[0], outline)
             elif number := self.arithmetic():
-                outline.command(self._simple(Simple([("let",), (number,)])))
+                outline.command(Simple([("let",), (number,)], redirects=self._redirects()))
             elif match := _OPERATOR.match(self.source, self.at):
                 self.at = match.end()
                 if match[0] == ")" and nested and not subshells:
@@ -107,7 +107,7 @@ class _Scanner(WordScanner):
             outline.token("()")
             self._take(_PARENTHESES)
         elif word == "[[":
-            outline.command(self._simple(self._test()))
+            outline.command(self._test())
         elif word == "!":
             outline.negate()
         elif word.startswith("time"):
@@ -115,6 +115,8 @@ class _Scanner(WordScanner):
             if self._skip_blanks() and self.source[self.at] == "-":
                 outline.command(self._simple(Simple([("time",)])))
         elif word != "coproc":
+            if word in ("then", "do", "elif", "else"):  # no `;` is needed after `]]`, `)` or `fi`
+                outline.end_line()
             outline.token(word)
 
     def _take(self, pattern: re.Pattern[str]) -> str:
@@ -198,6 +200,7 @@ class _Scanner(WordScanner):
         test = Simple([("test",)])
         while self._skip_lines():
             if self._take(_TEST_END):
+                test.redirects = self._redirects()
                 return test
             if word := self.word():
                 test.words.append(word)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
-from . import marks
+from tiergate_classifiers.calls.shell import marks
 
 
 class State(NamedTuple):

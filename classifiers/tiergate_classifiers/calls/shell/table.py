@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from fnmatch import translate
 from typing import Any, get_args
 
-from ..facts import EffectKind
+from tiergate_classifiers.calls.facts import EffectKind
 
 _EFFECTS = frozenset([*get_args(EffectKind), "none"])
 _SWITCHES = ("recursive", "search", "everyday", "clusters", "saves", "edits", "wraps")

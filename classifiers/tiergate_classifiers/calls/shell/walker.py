@@ -4,14 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from . import marks, syntax
-from .builtins import STOP_ON_ERROR
-from .call import Call
-from .expansion import Expander
-from .redirects import open_redirects
-from .report import Report
-from .state import Outcome, State, merge
-from .syntax import Node
+from tiergate_classifiers.calls.shell import marks, syntax
+from tiergate_classifiers.calls.shell.builtins import STOP_ON_ERROR
+from tiergate_classifiers.calls.shell.call import Call
+from tiergate_classifiers.calls.shell.expansion import Expander
+from tiergate_classifiers.calls.shell.redirects import open_redirects
+from tiergate_classifiers.calls.shell.report import Report
+from tiergate_classifiers.calls.shell.state import Outcome, State, merge
+from tiergate_classifiers.calls.shell.syntax import Node
 
 _MAX_NESTING = 120
 

@@ -4,8 +4,16 @@ import re
 from abc import ABC, abstractmethod
 from typing import Self
 
-from . import marks
-from .syntax import MAX_DEPTH, Node, Parameter, Part, Substitution, TooComplexError, Word
+from tiergate_classifiers.calls.shell import marks
+from tiergate_classifiers.calls.shell.syntax import (
+    MAX_DEPTH,
+    Node,
+    Parameter,
+    Part,
+    Substitution,
+    TooComplexError,
+    Word,
+)
 
 _BARE = re.compile(r"""[^ \t\n;&|<>()'"\\$`]+""")
 _OPERAND = re.compile(r"""[^}'"\\$`]+""")

@@ -8,9 +8,9 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from .. import marks
-from ..braces import Spend, product
-from ..words import unescape
+from tiergate_classifiers.calls.shell import marks
+from tiergate_classifiers.calls.shell.braces import Spend, product
+from tiergate_classifiers.calls.shell.words import unescape
 
 Value = list[str]  # the items of a list, or the strings that an expression may be
 

@@ -3,12 +3,12 @@
 import re
 from dataclasses import replace
 
-from ...sql import read_sql
-from .. import marks
-from ..braces import product
-from ..call import Call
-from ..files import URL
-from .calls import CallFinder, Invocation, Value
+from tiergate_classifiers.calls.shell import marks
+from tiergate_classifiers.calls.shell.braces import product
+from tiergate_classifiers.calls.shell.call import Call
+from tiergate_classifiers.calls.shell.files import URL
+from tiergate_classifiers.calls.shell.inline.calls import CallFinder, Invocation, Value
+from tiergate_classifiers.calls.sql import read_sql
 
 # Functions by the last part of their name, in lower case and without a trailing `sync`.
 _GROUPS = {
@@ -70,9 +70,16 @@ class _Search:
         group = _GROUP.get(name, "")
         if name in ("exec", "eval") and marks.DOWNLOAD in "".join([*first, self._input]):
             self._call.effect("run_download")
+        elif name == "eval" or (name == "exec" and self._language == "python"):
+            for code in first[:1]:
+                search_code(code, self._language, self._call)
+        if name in ("glob", "iglob", "rglob") and first:
+            folder = invocation.receiver[0] + "/" if invocation.receiver and invocation.receiver != _IMPORTED else ""
+            return [folder + marks.as_pattern(first[0])]
         if name in _VALUES or name in _TEMPORARY:
             return [_VALUES.get(name, f"/tmp/tmp{marks.STAR}")]
         if name in ("require", "__import__", "import_module"):
+            self._files("load", "", False, invocation)
             return _IMPORTED
         on_module = name == invocation.name.lower().removesuffix("sync") or invocation.receiver == _IMPORTED
         on_module = on_module or _MODULES.fullmatch(owner) is not None
@@ -173,7 +180,7 @@ class _Search:
                 call.use(path, "read" if group == "copy" else "delete", recursive=True)
             for path in filter(_may_be_path, values[1]):
                 call.use(path, "write")
-        elif group == "read" or re.search("load|read|parse|from_|upload|config", name):
+        elif group == "read" or re.search("load|read|parse|from_|upload|config|input|getline", name):
             for path in paths:
                 if (group == "read" and not marks.is_unknown(path)) or call.is_protected(path):
                     call.use(path, "read")

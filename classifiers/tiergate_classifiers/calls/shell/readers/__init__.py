@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from ..arguments import Arguments
-from ..call import Call
-from . import archives, batch, containers, find, git, network, scripts, text
+from tiergate_classifiers.calls.shell.arguments import Arguments
+from tiergate_classifiers.calls.shell.call import Call
+from tiergate_classifiers.calls.shell.readers import archives, batch, containers, find, git, network, scripts, text
 
 READERS: dict[str, Callable[[Call, Arguments], str]] = {
     "awk": scripts.awk,

@@ -1,9 +1,9 @@
 """Programs that copy in bulk and have a syntax of their own."""
 
-from .. import marks
-from ..arguments import Arguments, parse_arguments
-from ..call import Call
-from ..roles import apply
+from tiergate_classifiers.calls.shell import marks
+from tiergate_classifiers.calls.shell.arguments import Arguments, parse_arguments
+from tiergate_classifiers.calls.shell.call import Call
+from tiergate_classifiers.calls.shell.roles import apply
 
 
 def tar(call: Call, args: Arguments) -> str:

@@ -3,10 +3,10 @@
 import re
 from dataclasses import replace
 
-from .. import marks
-from ..arguments import Arguments
-from ..call import Call
-from ..roles import apply
+from tiergate_classifiers.calls.shell import marks
+from tiergate_classifiers.calls.shell.arguments import Arguments
+from tiergate_classifiers.calls.shell.call import Call
+from tiergate_classifiers.calls.shell.roles import apply
 
 _PLACEHOLDER = re.compile(r"\{[./]{0,2}\}")
 # What a project has among its own dependencies, so that `npx` runs it without installing it.

@@ -1,9 +1,9 @@
 """Commands that reach into containers."""
 
-from ..arguments import Arguments
-from ..call import Call
-from ..files import is_elsewhere
-from ..roles import apply
+from tiergate_classifiers.calls.shell.arguments import Arguments
+from tiergate_classifiers.calls.shell.call import Call
+from tiergate_classifiers.calls.shell.files import is_elsewhere
+from tiergate_classifiers.calls.shell.roles import apply
 
 
 def container(call: Call, args: Arguments) -> str:

@@ -3,11 +3,11 @@
 import re
 from dataclasses import replace
 
-from .. import marks
-from ..arguments import Arguments
-from ..call import Call
-from ..syntax import MAX_DEPTH, TooComplexError
-from .batch import filled
+from tiergate_classifiers.calls.shell import marks
+from tiergate_classifiers.calls.shell.arguments import Arguments
+from tiergate_classifiers.calls.shell.call import Call
+from tiergate_classifiers.calls.shell.readers.batch import filled
+from tiergate_classifiers.calls.shell.syntax import MAX_DEPTH, TooComplexError
 
 _RUNS = frozenset(["-exec", "-execdir", "-ok", "-okdir"])
 _WRITES = frozenset(["-fprint", "-fprint0", "-fprintf", "-fls"])

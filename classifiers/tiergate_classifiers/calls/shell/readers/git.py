@@ -3,11 +3,11 @@
 import re
 from dataclasses import replace
 
-from .. import marks
-from ..arguments import Arguments
-from ..call import Call
-from ..files import name_of
-from ..roles import apply
+from tiergate_classifiers.calls.shell import marks
+from tiergate_classifiers.calls.shell.arguments import Arguments
+from tiergate_classifiers.calls.shell.call import Call
+from tiergate_classifiers.calls.shell.files import name_of
+from tiergate_classifiers.calls.shell.roles import apply
 
 _FILE = re.compile(r"^[./]|\.[A-Za-z]\w+\Z")
 _COMMAND_SETTINGS = ("core.pager", "core.editor", "core.sshcommand", "core.fsmonitor", "diff.external", "pager.")
@@ -47,6 +47,7 @@ def push(call: Call, args: Arguments) -> str:
     branches = [each.rpartition(":")[2].removeprefix("+").removeprefix("refs/heads/") for each in refspecs]
     # One effect for each branch, so that a rule about one is not passed by naming another beside it.
     for branch in branches[:-1] if args.program.effect == "push" else ():
+        call.report.spend(len(call.detail))
         call.effect("push", **known, branch=branch)
     return git(call, args, **known, **({"branch": branches[-1]} if branches else {}))
 

@@ -3,10 +3,10 @@
 import re
 from dataclasses import replace
 
-from .. import marks
-from ..arguments import Arguments
-from ..call import Call
-from ..roles import apply
+from tiergate_classifiers.calls.shell import marks
+from tiergate_classifiers.calls.shell.arguments import Arguments
+from tiergate_classifiers.calls.shell.call import Call
+from tiergate_classifiers.calls.shell.roles import apply
 
 _METHODS = frozenset(["GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"])
 _BODY_FIELD = re.compile(r"[^:=@]*(?::=|=(?!=)|@)")
@@ -35,7 +35,7 @@ def socket(call: Call, args: Arguments) -> str:
             role = {"exec": "shell", "system": "shell", "file": "read", "open": "read", "create": "write"}
             args.values.append((role.get(kind.lower(), "text"), value))
     else:
-        addresses = [] if args.has("-l", "--listen", "-U") else [":".join(args.operands[:2])]
+        addresses = [] if args.has("-l", "--listen", "-U") else args.of("setting") or [":".join(args.operands[:2])]
     sends = bool(call.stdin or args.of("shell", "read"))
     for address in filter(None, addresses):
         call.contact(address, "send" if sends else "fetch")

@@ -3,9 +3,9 @@
 import re
 from dataclasses import replace
 
-from ..arguments import Arguments
-from ..call import Call
-from ..roles import apply
+from tiergate_classifiers.calls.shell.arguments import Arguments
+from tiergate_classifiers.calls.shell.call import Call
+from tiergate_classifiers.calls.shell.roles import apply
 
 _ADDRESS = r"(?:[\d$~+]+|/(?:[^/\\\n]|\\.)*+/[IM]*|\\(?P<{0}>.)(?:(?!(?P={0})).)*+.)"
 _FIELD = r"(?:\\.|(?!(?P=mark)).)*+(?P=mark)"

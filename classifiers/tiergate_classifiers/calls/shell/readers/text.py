@@ -2,12 +2,12 @@
 
 import re
 
-from .. import marks
-from ..arguments import Arguments
-from ..call import Call
-from ..files import name_of
-from ..roles import apply
-from ..words import unescape
+from tiergate_classifiers.calls.shell import marks
+from tiergate_classifiers.calls.shell.arguments import Arguments
+from tiergate_classifiers.calls.shell.call import Call
+from tiergate_classifiers.calls.shell.files import name_of
+from tiergate_classifiers.calls.shell.roles import apply
+from tiergate_classifiers.calls.shell.words import unescape
 
 _ECHO_FLAGS = re.compile(r"-[neE]+")
 _SEPARATORS = ("\\n", "\n", "\\0", "\\000")
