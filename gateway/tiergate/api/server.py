@@ -6,8 +6,8 @@ import gc
 import logging
 import signal
 import socket
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
 
 import uvicorn
@@ -24,7 +24,32 @@ _DRAIN_SECONDS = 25
 _KEEP_ALIVE_SECONDS = 75
 
 
-class _Server(uvicorn.Server):
+class Server(uvicorn.Server):
+    def __init__(self, gateway: Gateway, listener: socket.socket, url: str) -> None:
+        super().__init__(
+            uvicorn.Config(
+                create_app(gateway),
+                http="httptools",
+                ws="none",
+                lifespan="off",
+                log_config=None,
+                access_log=False,
+                proxy_headers=False,
+                server_header=False,
+                timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+                timeout_graceful_shutdown=_DRAIN_SECONDS,
+            )
+        )
+        self.gateway, self.url, self._listener = gateway, url, listener
+
+    async def until_closed(self) -> None:
+        await self.serve([self._listener])
+
+    def close(self) -> None:
+        """Lets requests in flight finish. A second call does not wait for them."""
+        self.force_exit = self.gateway.closing
+        self.should_exit = self.gateway.closing = True
+
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         # Uvicorn would raise the signal again as it returns, ending the process before the last head is signed.
@@ -40,40 +65,27 @@ class _RedactingFormatter(logging.Formatter):
         return self._redactor.text(super().format(record))
 
 
-async def serve(
-    setup: Setup, greet: Callable[[Gateway, str], Awaitable[None]], classifier: TextClassifier | None = None
-) -> None:
+@asynccontextmanager
+async def open_server(setup: Setup, classifier: TextClassifier | None = None) -> AsyncIterator[Server]:
     with _listen(setup.host, setup.port) as listener:
         setup = replace(setup, port=listener.getsockname()[1])
+        host = f"[{setup.host}]" if ":" in setup.host else setup.host
         async with open_gateway(setup, create=True, classifier=classifier) as gateway, upkeep.serving(gateway):
-            handler = logging.StreamHandler()
-            handler.setFormatter(_RedactingFormatter(gateway.ledger.redactor))
-            logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
-            server = _Server(
-                uvicorn.Config(
-                    create_app(gateway),
-                    http="httptools",
-                    ws="none",
-                    lifespan="off",
-                    log_config=None,
-                    access_log=False,
-                    proxy_headers=False,
-                    server_header=False,
-                    timeout_keep_alive=_KEEP_ALIVE_SECONDS,
-                    timeout_graceful_shutdown=_DRAIN_SECONDS,
-                )
-            )
+            yield Server(gateway, listener, f"http://{host}:{setup.port}")
 
-            def close() -> None:
-                server.force_exit = gateway.closing
-                server.should_exit = gateway.closing = True
 
-            for ending in (signal.SIGINT, signal.SIGTERM):
-                asyncio.get_running_loop().add_signal_handler(ending, close)
-            # What is loaded by now lives for good, and each full collection would walk it again.
-            gc.freeze()
-            await greet(gateway, f"http://{f'[{setup.host}]' if ':' in setup.host else setup.host}:{setup.port}")
-            await server.serve([listener])
+async def serve(setup: Setup, greet: Callable[[Gateway, str], Awaitable[None]]) -> None:
+    """Takes the process over: its log and its signals."""
+    async with open_server(setup) as server:
+        handler = logging.StreamHandler()
+        handler.setFormatter(_RedactingFormatter(server.gateway.ledger.redactor))
+        logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+        for ending in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(ending, server.close)
+        # What is loaded by now lives for good, and each full collection would walk it again.
+        gc.freeze()
+        await greet(server.gateway, server.url)
+        await server.until_closed()
 
 
 def _listen(host: str, port: int) -> socket.socket:
