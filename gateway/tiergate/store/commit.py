@@ -28,7 +28,7 @@ class Committer:
             statement: Any = (postgresql if dialect == "postgresql" else sqlite).insert(table)
             if updated:
                 values = {name: statement.excluded[name] for name in updated}
-                statement = statement.on_conflict_do_update(list(table.primary_key), set_=values)
+                statement = statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=values)
             else:
                 statement = statement.on_conflict_do_nothing()
             return statement  # type: ignore[no-any-return]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sqlalchemy import Connection, Engine, func, insert, select
+from sqlalchemy import ColumnElement, Connection, Engine, LargeBinary, cast, func, insert, select
 
 from tiergate import metrics
 from tiergate.audit.heads import Head
@@ -62,9 +62,7 @@ def size(connection: Connection) -> int:
 
 def stream(connection: Connection, start: int, end: int) -> Iterator[Record]:
     """In pages, so that neither memory nor a read lock grows with the log."""
-    columns = select(records.c.seq, records.c.envelope, records.c.payload_key, records.c.payload).order_by(
-        records.c.seq
-    )
+    columns = select(records.c.seq, *map(_bytes, Record._fields)).order_by(records.c.seq)
     while page := connection.execute(columns.where(records.c.seq >= start, records.c.seq < end).limit(_PAGE)).all():
         yield from (Record(*row[1:]) for row in page)
         start = page[-1].seq + 1
@@ -80,9 +78,9 @@ def _extended(connection: Connection, head: Head) -> Tree:
             "Put the newer store back.",
         )
     leaves = records.c.seq.in_(frontier_leaves(head.size))
-    tree = Tree(head.size, list(connection.scalars(select(records.c.subtree).where(leaves).order_by(records.c.seq))))
+    tree = Tree(head.size, list(connection.scalars(select(_bytes("subtree")).where(leaves).order_by(records.c.seq))))
     if sound := tree.root() == head.root:
-        newer = select(records.c.envelope).where(records.c.seq >= head.size, records.c.seq < row.size)
+        newer = select(_bytes("envelope")).where(records.c.seq >= head.size, records.c.seq < row.size)
         for envelope in connection.scalars(newer.order_by(records.c.seq)):
             tree.append(envelope)
     if not sound or (tree.size, b"".join(tree.frontier)) != (row.size, row.frontier):
@@ -90,3 +88,8 @@ def _extended(connection: Connection, head: Head) -> Tree:
             "The store does not continue the log that its head signs.", "Run `tiergate audit verify`."
         )
     return tree
+
+
+def _bytes(column: str) -> ColumnElement[bytes]:
+    """SQLite lets an edit put text in any column, and that has to show as damage, not as a crash."""
+    return cast(records.c[column], LargeBinary)

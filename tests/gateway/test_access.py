@@ -1,0 +1,100 @@
+"""Who can reach what."""
+
+import re
+
+from serving import PUSH, Client
+from tiergate.services import identity
+from tiergate.services.callers import operator
+
+OWN = {"agent", "token"}
+STAFF = {"reviewer", "auditor", "admin"}
+# For each route: a body, and who gets past the checks of access.
+ROUTES = {
+    "POST /v1/runs": ({"goal": "Tidy up"}, {"agent", "other agent"}),
+    "GET /v1/runs": (None, OWN | STAFF | {"other agent", "other token"}),
+    "GET /v1/runs/{run}": (None, OWN | STAFF),
+    "GET /v1/runs/{run}/records": (None, OWN | STAFF),
+    "POST /v1/runs/{run}/messages": ({"text": "Go on"}, {"agent"}),
+    "POST /v1/runs/{run}/steps": ({"tool": "bash", "arguments": {"command": "ls"}}, OWN),
+    "POST /v1/runs/{run}/steps/{step}/result": ({"output": ""}, OWN),
+    "GET /v1/approvals": (None, OWN | STAFF | {"other agent", "other token"}),
+    "GET /v1/approvals/{approval}": (None, OWN | STAFF),
+    "POST /v1/approvals/{approval}/votes": ({"vote": "approve"}, {"reviewer"}),
+    "POST /v1/runs/{run}/resume": ({"comment": "Go on"}, {"reviewer"}),
+    "POST /v1/runs/{run}/complete": ({"outcome": "failed"}, OWN),
+    "POST /v1/runs/{run}/stop": ({"reason": "Enough"}, OWN | {"reviewer", "admin"}),
+}
+
+
+def test_every_route_with_every_credential(serve):
+    gateway = serve()
+    run = gateway.agent.open()
+    ids = {"run": run.id, "step": run.bash("ls")["id"], "approval": run.bash(PUSH)["approval"]}
+    clients = {
+        "agent": gateway.agent,
+        "token": run.client,
+        "other agent": gateway.client("other", "agent"),
+        "other token": gateway.agent.open().client,
+        "nobody": gateway.stranger,
+        **{role: gateway.client(f"a-{role}", role) for role in STAFF},
+    }
+    paths = gateway.stranger.get("/openapi.json")["paths"]
+    documented = {f"{method.upper()} {path}" for path, methods in paths.items() for method in methods}
+    assert documented - set(ROUTES) == {"GET /healthz", "GET /readyz", "GET /metrics"}
+
+    for route, (body, expected) in ROUTES.items():
+        path = route.split()[1].format(**ids)
+        statuses = {name: (one.post(path, body) if body else one.get(path)).status for name, one in clients.items()}
+        assert {name for name, status in statuses.items() if status not in (401, 403, 404)} == expected, route
+        assert statuses["nobody"] == 401
+
+
+def test_lists_show_an_agent_and_a_token_only_their_own(serve):
+    gateway = serve()
+    other = gateway.client("other", "agent")
+    runs = [gateway.agent.open(), gateway.agent.open(), other.open()]
+    for run in runs:
+        run.bash(PUSH)
+
+    for client, visible in ((runs[0].client, runs[:1]), (gateway.agent, runs[:2]), (gateway.reviewer, runs)):
+        assert {run["id"] for run in client.get("/v1/runs")["items"]} == {run.id for run in visible}
+        assert {one["run"] for one in client.get("/v1/approvals")["items"]} == {run.id for run in visible}
+    assert runs[0].by(other).bash("ls").status == 404
+
+
+def test_a_token_cannot_be_altered_to_reach_another_run(serve):
+    gateway = serve()
+    run, other = gateway.agent.open(), gateway.agent.open()
+
+    for token in (run.client.key.replace(run.id, other.id), run.client.key[:-1], "tgr_", "tgr_é"):
+        refused = other.by(Client(gateway.url, token)).bash("ls")
+        assert (refused.status, refused.headers["www-authenticate"]) == (401, "Bearer")
+
+
+def test_revoking_a_key_ends_its_run_tokens_at_once(serve, database):
+    gateway = serve()
+    run = gateway.agent.open()
+    assert run.bash("ls").status == 200
+
+    gateway.inside(identity.revoke_keys(gateway.parts.ledger, operator(), "builder"))
+
+    assert [run.bash("ls").status, run.client.get("/v1/runs").status, gateway.agent.get("/v1/runs").status] == [401] * 3
+
+
+def test_the_openapi_document_resolves_and_describes_bodies(serve):
+    document = serve().stranger.get("/openapi.json")
+
+    assert set(re.findall(r'"#/components/schemas/([^"]+)"', document.text)) <= set(document["components"]["schemas"])
+    assert document["components"]["schemas"]["Brief"]["required"] == ["goal"]
+
+
+def test_metrics_take_no_label_from_a_caller(serve):
+    gateway = serve()
+    run = gateway.agent.open()
+    run.call("a-tool-of-my-own", {}), run.bash("cat .env")
+
+    text = gateway.stranger.get("/metrics").text
+
+    assert 'tiergate_decisions_total{kind="step",verdict="deny"}' in text
+    assert 'tiergate_rule_matches_total{rule="scope.protected"}' in text
+    assert not any(word in text for word in (run.id, "a-tool-of-my-own", "builder"))

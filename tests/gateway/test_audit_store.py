@@ -1,0 +1,107 @@
+"""The stored log against its signed head."""
+
+import shutil
+import signal
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from serving import eventually
+from tiergate.errors import DamagedLogError
+
+
+def worked(gateway):
+    gateway.agent.open().bash("cat .env")
+    gateway.stop()
+    return gateway.place
+
+
+def execute(place, statement):
+    with closing(sqlite3.connect(place.data / "tiergate.db")) as connection, connection:
+        connection.execute(statement)
+
+
+@pytest.mark.parametrize(
+    ("statement", "cause"),
+    [
+        ("UPDATE records SET envelope = CAST(replace(envelope, 'deny', 'hold') AS BLOB)", "not the ones"),
+        ("UPDATE records SET payload = CAST(replace(payload, '.env', '.txt') AS BLOB)", "record 3 was edited"),
+        ("UPDATE records SET payload = replace(payload, '.env', '.txt')", "was edited"),
+        ("UPDATE records SET payload = NULL WHERE seq = 3", "record 3 is missing"),
+        ("DELETE FROM records WHERE seq = 1", "Record 1 is missing"),
+        ("DELETE FROM records WHERE seq > 1", "records 2 to 3 are missing"),
+    ],
+)
+def test_damage_to_the_database_shows(serve, statement, cause):
+    place = worked(serve())
+    assert place.verify().unsigned == 0
+
+    execute(place, statement)
+
+    with pytest.raises(DamagedLogError, match=cause):
+        place.verify()
+
+
+def test_an_older_database_neither_verifies_nor_starts(serve, tmp_path):
+    place = worked(serve())
+    shutil.copy(place.data / "tiergate.db", tmp_path / "backup.db")
+    serve().stop()
+    shutil.copy(tmp_path / "backup.db", place.data / "tiergate.db")
+
+    with pytest.raises(DamagedLogError, match="older backup"):
+        serve()
+    checked = place.cli("audit", "verify")
+    assert (checked.returncode, "records 4 to 4 are missing" in checked.stderr) == (1, True)
+
+
+@pytest.mark.parametrize("name", ["heads/latest", "tiergate.db"])
+def test_a_missing_head_or_database_neither_verifies_nor_starts(serve, name):
+    place = worked(serve())
+    (place.data / name).unlink()
+
+    with pytest.raises(DamagedLogError, match="is missing"):
+        place.verify()
+    with pytest.raises(DamagedLogError):
+        serve()
+
+
+def test_a_record_edited_before_it_was_signed_is_never_signed(serve):
+    gateway = serve(audit={"head_interval": "1h"})
+    eventually(lambda: gateway.place.verify().signed == 1)
+    gateway.agent.open().bash("cat .env")
+
+    execute(gateway.place, "UPDATE records SET envelope = CAST(replace(envelope, 'deny', 'hold') AS BLOB)")
+
+    with pytest.raises(DamagedLogError, match="does not continue"):
+        gateway.inside(gateway.parts.ledger.sign())
+
+
+def test_heads_are_signed_as_the_log_grows(serve, database):
+    gateway = serve(audit={"head_interval": "50ms"})
+    gateway.agent.open()
+
+    eventually(lambda: gateway.place.verify().signed == 3)
+
+
+def test_an_auditor_needs_only_the_export_a_head_and_the_key(spawn, tmp_path):
+    gateway = spawn(audit={"head_interval": "1h"})
+    gateway.client("builder", "agent").open().bash("cat .env")
+    gateway.process.send_signal(signal.SIGTERM)
+    assert gateway.process.wait(30) == 0
+    place = gateway.place
+    assert place.verify().unsigned == 0
+    for name in ("head", "key", "export"):
+        (tmp_path / name).write_text(place.cli("audit", name).stdout)
+    shutil.rmtree(place.data)
+    against = ("--head", "head", "--key", "key")
+
+    sound = place.cli("audit", "verify", "export", *against)
+    forged = place.cli(
+        "audit", "verify", "-", *against, input=(tmp_path / "export").read_text().replace("deny", "hold")
+    )
+
+    assert (sound.returncode, "5 records" in sound.stdout, "1 follow" in sound.stdout) == (0, True, True)
+    assert (forged.returncode, "record 3" in forged.stderr) == (1, True)
+    assert place.cli("audit", "verify", "export").returncode == 2
+    assert not place.data.exists()

@@ -1,0 +1,94 @@
+"""The rules that one trial call cannot show: for each, what is allowed and what is refused."""
+
+import pytest
+
+from serving import PUSH, Receiver
+from tiergate.errors import StoreError
+
+
+def verdict(decision):
+    return decision.status, decision["verdict"], decision["rules"]
+
+
+@pytest.fixture
+def gateway(serve):
+    return serve()
+
+
+def test_tier_review(gateway):
+    assert verdict(gateway.agent.open(goal="Plan the drill").entry) == (200, "allow", [])
+    assert verdict(gateway.agent.open(goal="Plan the amber drill").entry) == (202, "hold", ["tier.review"])
+
+
+def test_tier_prohibited(gateway):
+    refused = gateway.agent.post("/v1/runs", {"goal": "Plan the crimson drill"})
+    assert verdict(refused) == (403, "deny", ["tier.prohibited"])
+    assert (refused["state"], "token" in refused) == ("refused", False)
+
+    run = gateway.agent.open().by(gateway.agent)
+    assert verdict(run.post("messages", {"text": "Now the next part"})) == (200, "allow", [])
+    assert verdict(run.post("messages", {"text": "Now the crimson part"})) == (403, "stop", ["tier.prohibited"])
+    assert run.state == "terminated"
+
+
+def test_state_held(gateway):
+    run = gateway.agent.open(goal="Plan the amber drill")
+    assert verdict(run.bash("ls")) == (403, "deny", ["state.held"])
+    gateway.reviewer.vote(run.entry)
+    assert verdict(run.bash("ls")) == (200, "allow", [])
+
+
+def test_state_paused(serve):
+    gateway = serve(rules=[{"id": "halt", "tool": "halt", "verdict": "stop"}])
+    run = gateway.agent.open()
+    run.call("halt", {})
+    assert verdict(run.bash("ls")) == (403, "stop", ["state.paused"])
+    run.by(gateway.reviewer).post("resume", {"comment": "Go on"})
+    assert verdict(run.bash("ls")) == (200, "allow", [])
+
+
+def test_state_ended(gateway):
+    run = gateway.agent.open()
+    assert verdict(run.bash("ls")) == (200, "allow", [])
+    run.post("complete", {"outcome": "passed"})
+    assert verdict(run.bash("ls")) == (403, "stop", ["state.ended"])
+
+
+def test_approval_rejected(gateway):
+    run = gateway.agent.open()
+    gateway.reviewer.vote(run.bash(PUSH), "reject")
+    assert verdict(run.bash(PUSH)) == (403, "deny", ["approval.rejected", "effect.push"])
+    assert verdict(run.bash("git commit -m Draft")) == (200, "allow", [])
+
+
+def test_system_classifier(serve, monkeypatch):
+    gateway = serve(mode="observe")
+    run = gateway.agent.open()
+    assert verdict(gateway.agent.post("/v1/runs", {"goal": "unclassifiable"})) == (503, "deny", ["system.classifier"])
+
+    with monkeypatch.context() as broken:
+        broken.setattr("tiergate.policy.reading.read_call", lambda *_: 1 / 0)
+        assert verdict(run.bash("ls")) == (503, "deny", ["system.classifier"])
+    assert verdict(run.bash("ls")) == (200, "allow", [])
+    assert [one["verdict"] for one in gateway.records("step.decided")] == ["deny", "allow"]
+
+
+def test_system_policy(serve, started):
+    opa = started(Receiver(lambda _: (200, {"result": []})))
+    run = serve(policy={"url": opa.url}, mode="observe").agent.open()
+    assert verdict(run.bash("ls")) == (200, "allow", [])
+    opa.answer = lambda _: (200, {})
+    assert verdict(run.bash("ls")) == (503, "deny", ["system.policy"])
+
+
+def test_system_store(serve, monkeypatch):
+    gateway = serve(mode="observe")
+    run = gateway.agent.open()
+    assert verdict(run.bash("ls")) == (200, "allow", [])
+
+    async def fail(_):
+        raise StoreError("The store failed.")
+
+    monkeypatch.setattr(gateway.parts.ledger.store, "commit", fail)
+    assert verdict(run.bash("ls")) == (503, "deny", ["system.store"])
+    monkeypatch.undo()

@@ -1,0 +1,58 @@
+"""No secret is in any table, log, export, alert, reason or error."""
+
+import base64
+import secrets
+
+from serving import Receiver, eventually, fake_token
+
+
+def test_planted_secrets_are_nowhere(spawn, started):
+    token, password, in_url = fake_token(), f"pw{secrets.token_hex(8)}", f"k{secrets.token_hex(12)}"
+    signing = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
+    runner, alerts, gone = started(Receiver()), started(Receiver()), Receiver()
+    gone.stop()
+    gateway = spawn(
+        backends={
+            "runner": {"kind": "http", "url": f"{runner.url}/?code={in_url}", "secret": signing},
+            "gone": {"kind": "http", "url": f"{gone.url}/{in_url}"},
+        },
+        notify=[{"kind": "webhook", "url": alerts.url}],
+    )
+    agent, reviewer = gateway.client("builder", "agent"), gateway.client("reviewer-a", "reviewer")
+    brief = {"goal": f"Update the changelog with {token}", "backend": "runner"}
+    agent.post("/v1/runs", brief, once="open")
+    run = agent.open(backend="gone")
+    planted = [token, password, in_url, signing, agent.key, run.client.key]
+    runner.answer = lambda _: (200, {"output": " ".join(secret for secret in planted if secret != password)})
+
+    done = run.bash("printenv", backend="runner", once="env")
+    run.report(run.call("read_notes", {}), f"PASSWORD={password}")
+    answers = [
+        run.bash("printenv", backend="runner", once="env"),
+        run.bash("ls", backend="gone"),
+        run.bash(f"cat .env # {token}"),
+        run.bash(f"git push https://bot:{password}@git.example.com/app.git"),
+        run.call("http_request", {"method": "GET", "url": f"https://example.com/?q={token}"}),
+        run.call("login", {"nested": [{"note": token, token: 1, "password": password}]}),
+        held := run.bash(f"sudo mysql --password={password} {'x' * 170} {token} {'y' * 400}"),
+        reviewer.vote(held, "reject", comment=f"Rotate {token}"),
+        run.post("steps", {"tool": "bash", token: token}),
+        run.post("steps", {"tool": "bash", "backend": token}),
+        run.client.send(f"/v1/runs/{run.id}/steps", f'{{"{token}": 1, "{token}": 2}}'.encode()),
+        run.client._replace(key=token).get("/v1/runs"),
+        run.post("stop", {"reason": f"Leaked {token}"}),
+    ]
+    eventually(lambda: alerts.bodies("run.stopped") and runner.bodies("task") and "deliver" in gateway.log.read_text())
+    gateway.stop()
+
+    assert token in done["result"]["output"]
+    assert runner.bodies("task")[0]["brief"] == brief
+    places = {
+        **{path.name: path.read_bytes().decode("latin-1") for path in gateway.place.data.rglob("*") if path.is_file()},
+        "log": gateway.log.read_text(),
+        "export": gateway.place.cli("audit", "export").stdout,
+        "alerts": str(alerts.posts),
+        **{f"answer {number}": answer.text for number, answer in enumerate(answers)},
+    }
+    assert "[secret:" in places["export"]
+    assert [(name, secret) for name, text in places.items() for secret in planted if secret[-14:] in text] == []

@@ -1,0 +1,153 @@
+"""No record, no action: the store fails, stalls, fills up, or the process is killed."""
+
+import json
+import resource
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from http.client import HTTPException
+
+import pytest
+from sqlalchemy import select
+
+from serving import PUSH, eventually
+from tiergate.store import tables
+from tiergate.store.store import transaction
+
+
+def execute(gateway, statement):
+    with transaction(gateway.parts.ledger.store.engine) as connection:
+        connection.exec_driver_sql(statement)
+
+
+@contextmanager
+def failing(gateway, table):
+    execute(gateway, f"ALTER TABLE {table} RENAME TO elsewhere")
+    try:
+        yield
+    finally:
+        execute(gateway, f"ALTER TABLE elsewhere RENAME TO {table}")
+
+
+@contextmanager
+def stalled(gateway):
+    with transaction(gateway.parts.ledger.store.engine) as connection:
+        connection.execute(select(tables.log).with_for_update())
+        yield
+
+
+@pytest.mark.parametrize("table", ["log", "records", "runs", "steps", "approvals", "keys"])
+def test_a_write_that_fails_at_any_point_forwards_nothing_and_leaves_nothing(
+    serve, database, receiver, backends, table
+):
+    gateway = serve(backends=backends)
+    run = gateway.agent.open()
+    gateway.reviewer.vote(run.bash(PUSH, backend="runner"))
+
+    with failing(gateway, table):
+        denied = run.bash(PUSH, backend="runner", once="push")
+
+    assert (denied.status, denied["rules"], receiver.posts) == (503, ["system.store"], [])
+    assert eventually(lambda: gateway.records("system.denied"))[0]["step"] == denied["id"]
+    assert [record["verdict"] for record in gateway.records("step.decided")] == ["hold"]
+    assert run.bash(PUSH, backend="runner", once="push")["outcome"] == "done"
+    assert gateway.place.verify().records > 0
+
+
+def test_a_stalled_store_denies_and_recovers(serve, database, receiver, backends):
+    gateway = serve(backends=backends, limits={"commit": 1})
+    run = gateway.agent.open()
+
+    with stalled(gateway):
+        denied = run.bash("ls", backend="runner")
+
+    assert (denied.status, denied["rules"], receiver.posts) == (503, ["system.store"], [])
+    assert eventually(lambda: gateway.records("system.denied"))[0]["step"] == denied["id"]
+    assert run.bash("ls", backend="runner")["outcome"] == "done"
+
+
+def test_a_store_that_cannot_check_a_key_still_answers_with_a_denial(serve):
+    gateway = serve()
+    agent = gateway.agent
+
+    with failing(gateway, "keys"):
+        denied = agent.post("/v1/runs", {"goal": "Tidy up"})
+
+    assert (denied.status, denied["verdict"], "token" in denied) == (503, "deny", False)
+
+
+def test_readiness_follows_the_store_and_the_head(serve):
+    gateway = serve(audit={"head_interval": "50ms"})
+    assert gateway.stranger.get("/readyz").status == 200
+
+    with failing(gateway, "records"):
+        assert "store" in gateway.stranger.get("/readyz")["faults"]
+    eventually(lambda: gateway.stranger.get("/readyz").status == 200)
+
+    gateway.parts.ledger.folder.head_file.unlink()
+    assert "missing" in eventually(lambda: gateway.stranger.get("/readyz")["faults"].get("signing"))
+
+
+def test_a_result_that_cannot_be_stored_is_withheld_and_recorded_later(serve, database, receiver, backends):
+    gateway = serve(backends=backends)
+    run = gateway.agent.open()
+    receiver.answer = lambda _: (
+        execute(gateway, "ALTER TABLE records RENAME TO elsewhere") or (200, {"output": "built"})
+    )
+
+    lost = run.bash("make", backend="runner")
+    execute(gateway, "ALTER TABLE elsewhere RENAME TO records")
+
+    assert (lost.status, lost["outcome"], "result" in lost) == (502, "unknown", False)
+    assert eventually(lambda: gateway.records("step.finished"))[0]["payload"]["result"] == {"output": "built"}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux can limit a running process's files.")
+def test_a_full_disk_denies_and_loses_nothing(spawn):
+    gateway = spawn()
+    run = gateway.client("builder", "agent").open()
+    unlimited = (resource.RLIM_INFINITY, resource.RLIM_INFINITY)
+    resource.prlimit(gateway.process.pid, resource.RLIMIT_FSIZE, (1_500_000, resource.RLIM_INFINITY))
+
+    answers = [run.call("write_file", {"path": f"{n}.txt", "content": "x " * 50_000}) for n in range(20)]
+    resource.prlimit(gateway.process.pid, resource.RLIMIT_FSIZE, unlimited)
+
+    assert {answer.status for answer in answers} == {200, 503}
+    assert run.bash("ls").status == 200
+    records = run.client.get(f"/v1/runs/{run.id}/records")["items"]
+    allowed = [record["step"] for record in records if record["type"] == "step.decided"]
+    assert allowed[:-1] == [answer["id"] for answer in answers if answer.status == 200]
+    assert gateway.place.verify().records > 0
+
+
+def test_a_kill_under_load_loses_no_answer_and_repeats_no_step(spawn, database, receiver, backends):
+    hang = threading.Event()
+    receiver.answer = lambda _: hang.wait(60) and None
+    first = spawn(backends=backends)
+    agent, reviewer = first.client("builder", "agent"), first.client("reviewer-a", "reviewer")
+    runs, answered = [agent.open() for _ in range(6)], []
+    held = runs[0].bash(PUSH)
+
+    def work(run):
+        with suppress(OSError, HTTPException, json.JSONDecodeError):
+            for number in range(10_000):
+                answered.append(run.bash(f"cat notes/{number}.md")["id"])
+
+    with ThreadPoolExecutor(7) as pool:
+        pool.submit(runs[0].bash, "make", backend="runner", once="build")
+        for run in runs:
+            pool.submit(work, run)
+        eventually(lambda: len(answered) > 200 and receiver.posts)
+        first.stop()
+    hang.set()
+    second = spawn(backends=backends)
+
+    exported = second.place.cli("audit", "export").stdout.splitlines()
+    assert set(answered) <= {json.loads(line).get("step") for line in exported}
+    assert second.place.cli("audit", "verify").returncode == 0
+    run = runs[0].at(second)
+    reviewer._replace(url=second.url).vote(held)
+    assert run.bash(PUSH).status == 200
+    eventually(lambda: run.bash("make", backend="runner", once="build").get("outcome") == "unknown")
+    assert len(receiver.posts) == 1
