@@ -7,6 +7,8 @@ from tiergate_classifiers.calls.facts import Access, Effect, EffectKind, Facts, 
 from tiergate_classifiers.calls.hosts import host_use, tidy_url
 from tiergate_classifiers.calls.names import fold_key
 from tiergate_classifiers.calls.paths import file_url_path, home_of, normalise
+from tiergate_classifiers.calls.sql import read_sql
+from tiergate_classifiers.calls.sql_allowance import SqlAllowance
 
 _LONGEST_PATH = 4096
 # OpenAI's built-in calls, and Claude Code's Monitor, keep their arguments one level down.
@@ -24,6 +26,7 @@ class Call:
         self.cwd = None if workdir is None else normalise(workdir, None, self.home)
         self._values: dict[str, list[object]] = {}
         self._effects: set[tuple[EffectKind, str]] = set()
+        self._sql_allowance = SqlAllowance()
         self._gather(arguments)
         for envelope in self.values(_ENVELOPES):
             if isinstance(envelope, Mapping):
@@ -91,6 +94,9 @@ class Call:
         if (host := host_use(url, access)) is not None:
             self.facts.hosts.append(host)
         return host
+
+    def sql(self, query: str, facts: Facts) -> None:
+        read_sql(query, facts, self.cwd, self.home, self._sql_allowance)
 
     def adopt(self, guessed: Facts) -> None:
         """Add facts from text that may not be a command or a query at all, and so need not parse as one."""

@@ -5,7 +5,6 @@ from tiergate_classifiers.calls.call import Call
 from tiergate_classifiers.calls.facts import Facts
 from tiergate_classifiers.calls.names import words
 from tiergate_classifiers.calls.shell import read_argv, read_shell
-from tiergate_classifiers.calls.sql import read_sql
 
 COMMAND_KEYS = ("command", "cmd", "commands", "commandline", "shellcommand", "argv")
 CODE_KEYS = ("code", "script", "sourcecode")
@@ -73,7 +72,7 @@ def code(call: Call) -> None:
 
 def sql(call: Call) -> None:
     for query in call.texts(QUERY_KEYS, required=True, lists=call.has(("queries", "statements"))):
-        read_sql(query, call.facts, call.cwd, call.home)
+        call.sql(query, call.facts)
 
 
 def run(call: Call, facts: Facts) -> None:

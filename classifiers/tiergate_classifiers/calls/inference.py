@@ -12,7 +12,6 @@ from tiergate_classifiers.calls.hosts import is_loopback
 from tiergate_classifiers.calls.names import fold_key, unprefixed, word_set, words
 from tiergate_classifiers.calls.patches import read_patch
 from tiergate_classifiers.calls.shell import read_shell
-from tiergate_classifiers.calls.sql import read_sql
 from tiergate_classifiers.calls.verbs import Action, action_of
 
 _PATH_WORDS = word_set("""
@@ -111,8 +110,10 @@ def _read_language(call: Call, language: Literal["shell", "sql"]) -> None:
     texts = [value for value in call.arguments.values() if isinstance(value, str)]
     if call.has(keys) or len(texts) != 1:
         (command_tools.shell_or_argv if language == "shell" else command_tools.sql)(call)
+    elif language == "shell":
+        read_shell(texts[0], call.facts, call.cwd, call.home)
     else:
-        (read_shell if language == "shell" else read_sql)(texts[0], call.facts, call.cwd, call.home)
+        call.sql(texts[0], call.facts)
 
 
 def _read_embedded(call: Call, action: Action | None, name: frozenset[str]) -> bool:
@@ -134,7 +135,7 @@ def _read_embedded(call: Call, action: Action | None, name: frozenset[str]) -> b
         if key in ("patch", "diff") and action not in ("list", "read"):
             read_patch(text, guessed, call.cwd, call.home)
         elif key in command_tools.QUERY_KEYS and _is_sql(key, text, name):
-            read_sql(text, call.facts if "sql" in key or "sql" in name else guessed, call.cwd, call.home)
+            call.sql(text, call.facts if "sql" in key or "sql" in name else guessed)
             found = True
     call.adopt(guessed)
     return found

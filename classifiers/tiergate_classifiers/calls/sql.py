@@ -3,6 +3,7 @@
 import re2
 
 from tiergate_classifiers.calls.facts import Effect, Facts
+from tiergate_classifiers.calls.sql_allowance import SqlAllowance
 
 _LONGEST_QUERY = 64 * 1024  # sqlglot needs some microseconds for each byte
 
@@ -21,7 +22,7 @@ _DISPLAY_COMMAND = re2.compile(
 )
 
 
-def read_sql(query: str, facts: Facts, cwd: str | None = None, home: str = "~") -> None:
+def read_sql(query: str, facts: Facts, cwd: str | None, home: str, allowance: SqlAllowance) -> None:
     """Add what the statements in the query do, in whichever common dialect they are run."""
     raw = query.encode(errors="replace")
     if _STARTS_AS_READ.search(raw) and not _MAY_DO_MORE.search(raw):
@@ -32,4 +33,4 @@ def read_sql(query: str, facts: Facts, cwd: str | None = None, home: str = "~") 
     # Importing sqlglot takes longer than judging thousands of calls.
     from tiergate_classifiers.calls.sql_statements import SqlReader
 
-    SqlReader(facts, cwd, home).read(_DISPLAY_COMMAND.sub(b"", raw).decode())
+    SqlReader(facts, cwd, home, allowance).read(_DISPLAY_COMMAND.sub(b"", raw).decode())

@@ -1,13 +1,23 @@
 """The effects of SQL statements, judged by their words so that syntax sqlglot lacks hides nothing."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import pairwise
 
 from tiergate_classifiers.calls.facts import Access, Effect, EffectKind, Facts, PathUse
 from tiergate_classifiers.calls.hosts import host_use, is_loopback
 from tiergate_classifiers.calls.names import word_set
 from tiergate_classifiers.calls.paths import normalise
-from tiergate_classifiers.calls.sql_syntax import QUOTED_NAME, STRING, Statement, empties_table, parse, readings
+from tiergate_classifiers.calls.sql_allowance import SqlAllowance
+from tiergate_classifiers.calls.sql_syntax import (
+    QUOTED_NAME,
+    STRING,
+    Statement,
+    TooCostlyError,
+    empties_table,
+    parse,
+    readings,
+)
 
 _READS = word_set("""
     SELECT SHOW DESC DESCRIBE EXPLAIN WITH VALUES TABLE FROM USE HELP SUMMARIZE PRAGMA SET RESET BEGIN START COMMIT
@@ -22,9 +32,11 @@ _WRITES = word_set("""
     EXECUTE PREPARE LOAD BULK VACUUM REINDEX CLUSTER REFRESH OPTIMIZE REPAIR FLUSH KILL NOTIFY ATTACH CHECKPOINT
 """)
 _DROPPABLE = word_set("""
-    TABLE TABLES DATABASE SCHEMA KEYSPACE TABLESPACE VIEW MATERIALIZED INDEX COLUMN PARTITION OWNED SEQUENCE
-    FOREIGN EXTERNAL EXTENSION TYPE USER ROLE FUNCTION PROCEDURE TRIGGER
+    TABLE TABLES DATABASE SCHEMA KEYSPACE TABLESPACE VIEW MATERIALIZED COLUMN PARTITION OWNED SEQUENCE
+    FOREIGN EXTERNAL EXTENSION TYPE USER ROLE FUNCTION PROCEDURE
 """)
+# Dropping one of these loses no rows.
+_HOLDS_NO_ROWS = word_set("TEMPORARY TEMP PREPARE DEFAULT NOT INDEX KEY PRIMARY CONSTRAINT CHECK TRIGGER")
 # After these, DELETE and its like name an event, a lock or a privilege.
 _NOT_BEFORE_A_VERB = word_set("ON FOR BEFORE AFTER OF OR KEY SHOW GRANT REVOKE , . @ : ` [")
 _FILE_WORDS: dict[str, Access] = {
@@ -42,27 +54,32 @@ _FILE_CLAUSES: dict[tuple[str, str], Access] = {
     ("VACUUM", "INTO"): "write",
 }
 _DEEPEST_NESTING = 3
-_MOST_WORDS_PARSED = 2000
+# Only a DELETE needs a tree. Other writes are parsed just to check them, while that is cheap.
+_MOST_WORDS_CHECKED = 200
+_STEPS_KEPT_FOR_DELETES = 5000
 
 
 class SqlReader:
     """Adds the effects of one query to the facts, each once however many dialects agree on it."""
 
-    def __init__(self, facts: Facts, cwd: str | None, home: str) -> None:
+    def __init__(self, facts: Facts, cwd: str | None, home: str, allowance: SqlAllowance) -> None:
         self._facts = facts
+        self._allowance = allowance
         self._cwd = cwd
         self._home = home
         self._understood: dict[Statement, bool] = {}
         self._reported: set[tuple[EffectKind, str]] = set()
 
     def read(self, query: str) -> None:
-        if not self._read(query, 0):
-            self._report("unreadable", query)
+        with suppress(TooCostlyError):
+            if self._read(query, 0):
+                return
+        self._report("unreadable", query)
 
     def _read(self, query: str, depth: int) -> bool:
         """Judge every dialect's reading. True if one of them made sense throughout."""
         understood = False
-        for statements, complete in readings(query):
+        for statements, complete in readings(query, self._allowance):
             for statement in statements:
                 if statement not in self._understood:
                     self._understood[statement] = self._judge(statement, depth)
@@ -78,10 +95,14 @@ class SqlReader:
         understood = (verb in _READS or verb in _WRITES) and not _has_client_command(words)
         drops = _drops(verb, words)
         if "DELETE" in verbs and not drops:
-            drops, parsed = _deletes_all(statement)
+            drops, parsed = _deletes_all(statement, self._allowance)
             understood &= parsed
-        elif verb in _ROW_WRITES and len(words) <= _MOST_WORDS_PARSED:
-            understood &= parse(statement) is not None
+        elif (
+            verb in _ROW_WRITES
+            and len(words) <= _MOST_WORDS_CHECKED
+            and self._allowance.steps > _STEPS_KEPT_FOR_DELETES
+        ):
+            understood &= parse(statement, self._allowance) is not None
         if drops:
             self._report("drop", statement.text)
         elif verbs or verb in _WRITES or _loads_rows(verb, words):
@@ -152,7 +173,7 @@ def _drops(verb: str, words: tuple[str, ...]) -> bool:
     if verb in ("GRANT", "REVOKE"):
         return False
     for at, (word, after) in enumerate(pairwise(words)):
-        if word == "DROP" and after not in ("TEMPORARY", "TEMP", "PREPARE", "DEFAULT", "NOT"):
+        if word == "DROP" and after not in _HOLDS_NO_ROWS and words[at + 1 : at + 3] != ("FOREIGN", "KEY"):
             if at == 0 or verb == "ALTER" or after in _DROPPABLE:
                 return True
         elif word == "TRUNCATE":
@@ -163,10 +184,10 @@ def _drops(verb: str, words: tuple[str, ...]) -> bool:
     return False
 
 
-def _deletes_all(statement: Statement) -> tuple[bool, bool]:
+def _deletes_all(statement: Statement, allowance: SqlAllowance) -> tuple[bool, bool]:
     """Whether a DELETE in the statement spares no row, and whether that could be established."""
     words = statement.words
-    tree = parse(statement)
+    tree = parse(statement, allowance)
     if tree is not None and any(node.key == "delete" for node in tree.walk()):
         return empties_table(tree), True
     last = max(at for at in _verbs(words) if words[at] == "DELETE")

@@ -12,11 +12,16 @@ from sqlglot.parser import Parser
 from sqlglot.tokenizer_core import Token, TokenType
 from sqlglot.tokens import Tokenizer
 
+from tiergate_classifiers.calls.sql_allowance import SqlAllowance
+
 # Between them these cover the ways in which servers quote and comment.
 _QUOTING_DIALECTS = ("mysql", "postgres", "sqlite", "tsql")
 _QUOTING_MARKS = ("\\", "#", "$", "[", "`", '"', "--", "/*")
 _PARSING_DIALECTS = (*_QUOTING_DIALECTS, "snowflake", "bigquery", "oracle")
 _STEPS_PER_WORD = 16  # the parser backtracks, at a cost that is exponential in some nestings
+# What it costs to set up a tokenizer, in characters, and a parser, in steps.
+_TOKENIZER_COST = 40
+_PARSER_COST = 10
 
 STRING = "'"
 QUOTED_NAME = '"'
@@ -32,39 +37,47 @@ class Statement:
     values: tuple[str, ...]  # each word as it was given, without its quotes
 
 
-class _OutOfStepsError(Exception):
-    pass
+class TooCostlyError(Exception):
+    """The text is refused before it is understood."""
 
 
 class _CountingParser(Parser):
     """sqlglot's own limit counts nodes, and so misses backtracking that builds none."""
 
-    steps: Iterator[int]
+    allowance: SqlAllowance
+    floor: int
 
     def _advance(self, times: int = 1) -> None:
-        if next(self.steps, None) is None:
-            raise _OutOfStepsError
+        self.allowance.steps -= 1
+        if self.allowance.steps < self.floor:
+            raise TooCostlyError
         super()._advance(times)
 
 
-def readings(query: str) -> Iterator[tuple[list[Statement], bool]]:
+def readings(query: str, allowance: SqlAllowance) -> Iterator[tuple[list[Statement], bool]]:
     """The statements as each kind of server would split them, and whether it reached the end of the text."""
     for dialect in _QUOTING_DIALECTS if any(mark in query for mark in _QUOTING_MARKS) else _QUOTING_DIALECTS[:1]:
-        yield _split(query, dialect)
+        yield _split(query, dialect, allowance)
     if "/*!" in query or "/*M!" in query:
-        yield _split(_open_comments(query), "mysql")
+        yield _split(_open_comments(query), "mysql", allowance)
 
 
-def parse(statement: Statement) -> exp.Expr | None:
+def parse(statement: Statement, allowance: SqlAllowance) -> exp.Expr | None:
     """The statement's tree in the first dialect that accepts it."""
-    steps = iter(range(_STEPS_PER_WORD * len(statement.words)))
+    words = statement.words
+    # At each subscript the parser goes over the whole expression again, without taking a step.
+    setup = _PARSER_COST + len(statement.text) // 8 + words.count("[") * len(words) // 4
+    floor = max(0, allowance.steps - len(_PARSING_DIALECTS) * setup - _STEPS_PER_WORD * len(words))
     for name in _PARSING_DIALECTS:
+        if allowance.steps - setup < floor:
+            break
+        allowance.steps -= setup
         dialect = Dialect.get_or_raise(name)
         parser = _parser(name)(dialect=dialect)
-        parser.steps = steps
+        parser.allowance, parser.floor = allowance, floor
         try:
             return parser.parse(dialect.tokenize(statement.text), statement.text)[0]
-        except (_OutOfStepsError, RecursionError):
+        except (TooCostlyError, RecursionError):
             break
         except Exception:  # on odd input the parser fails with errors of every kind
             continue
@@ -87,7 +100,10 @@ def _parser(dialect: str) -> type[_CountingParser]:
     return type("CountingParser", (_CountingParser, Dialect.get_or_raise(dialect).parser_class), {})
 
 
-def _split(query: str, dialect: str) -> tuple[list[Statement], bool]:
+def _split(query: str, dialect: str, allowance: SqlAllowance) -> tuple[list[Statement], bool]:
+    allowance.characters -= _TOKENIZER_COST + len(query)
+    if allowance.characters < 0:
+        raise TooCostlyError
     tokenizer = _tokenizer(dialect)(dialect)
     complete = False
     with suppress(SqlglotError):

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from tiergate_classifiers.calls.facts import Facts, PathUse
 from tiergate_classifiers.calls.sql import read_sql
+from tiergate_classifiers.calls.sql_allowance import SqlAllowance
 
 CASES = {
     "drop": [
@@ -15,6 +16,8 @@ CASES = {
         "SELECT 1; DROP/**/TABLE t",
         "TRUNCATE t",
         "ALTER TABLE t DROP COLUMN c",
+        "ALTER TABLE t DROP INDEX i, DROP c",
+        "DROP FOREIGN TABLE t",
         "CREATE OR REPLACE TABLE t (c int)",
         "INSERT OVERWRITE TABLE t SELECT 1",
         "DELETE FROM t RETURNING id",
@@ -52,6 +55,8 @@ CASES = {
         "CREATE TABLE t (u int REFERENCES u ON DELETE CASCADE)",
         "ALTER TABLE t ALTER COLUMN c DROP NOT NULL",
         "DROP TEMPORARY TABLE t",
+        "DROP INDEX by_name",
+        "ALTER TABLE t DROP CONSTRAINT c, DROP FOREIGN KEY f",
         "GRANT SELECT, DELETE, DROP ON t TO kim",
         "MERGE INTO t USING u ON t.id = u.id WHEN MATCHED THEN DELETE",
         "SELECT * INTO copied FROM t",
@@ -84,9 +89,9 @@ CASES = {
 }
 
 
-def read(query):
+def read(query, allowance=None):
     facts = Facts()
-    read_sql(query, facts, "/app")
+    read_sql(query, facts, "/app", "~", allowance or SqlAllowance())
     return facts
 
 
@@ -124,6 +129,26 @@ def test_deep_nesting_is_not_cleared(opening):
     assert "unreadable" in {effect.kind for effect in read(f"DELETE FROM t WHERE {opening * 40}").effects}
 
 
+@pytest.mark.parametrize(
+    ("statement", "count", "kinds"),
+    [
+        ("INSERT INTO t VALUES ({}, 'a'); -- seed\n", 500, {"change"}),
+        ("DELETE FROM t WHERE id = {};", 100, {"change"}),
+        ("DELETE FROM t WHERE id = {};", 1000, {"change", "unreadable"}),
+        ("INSERT INTO t VALUES ({}, 'a'); -- seed\n", 1400, {"change", "unreadable"}),
+    ],
+)
+def test_long_scripts_are_read_until_the_allowance_ends(statement, count, kinds):
+    assert {effect.kind for effect in read("".join(map(statement.format, range(count)))).effects} == kinds
+
+
+def test_the_queries_of_a_call_share_the_allowance():
+    allowance = SqlAllowance()
+    kinds = [{effect.kind for effect in read("DELETE FROM t WHERE id = 1", allowance).effects} for _ in range(400)]
+    assert kinds[0] == {"change"}
+    assert "unreadable" in kinds[-1]
+
+
 def test_nothing_is_logged(caplog):
     with caplog.at_level(logging.DEBUG):
         read("CREATE ODDITY x AS DELETE FROM t WHERE note = 'private'")
@@ -133,7 +158,8 @@ def test_nothing_is_logged(caplog):
 def test_a_plain_read_does_not_load_the_parser():
     script = (
         "import sys; from tiergate_classifiers.calls import facts, sql;"
-        "sql.read_sql('SELECT created FROM t;', facts.Facts()); assert 'sqlglot' not in sys.modules"
+        "sql.read_sql('SELECT created FROM t;', facts.Facts(), None, '~', sql.SqlAllowance());"
+        "assert 'sqlglot' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
 

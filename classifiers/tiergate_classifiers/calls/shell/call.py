@@ -13,6 +13,7 @@ from tiergate_classifiers.calls.protected import protection
 from tiergate_classifiers.calls.shell import marks
 from tiergate_classifiers.calls.shell.report import Report
 from tiergate_classifiers.calls.shell.state import State, distinct
+from tiergate_classifiers.calls.sql import read_sql
 
 _SOCKET = re.compile(r"/dev/(?:tcp|udp)/([^/]+)/(.*)")
 _AUTHORITY = re.compile(rf"(?:[\w+.-]+://)?(?:[^/?#]*@)?([^/?#:{marks.QUESTION}]*)(:[^/?#]*)?")
@@ -99,6 +100,13 @@ class Call:
             self.report.facts.hosts.append(use)
         if access == "send" and uploads and not is_loopback(use.host):
             self.effect("upload")
+
+    def sql(self, query: str) -> None:
+        report = self.report
+        for cwd in self.state.cwds:
+            report.spend(4 * len(query))
+            if report.is_new(("sql", query, cwd)):
+                read_sql(marks.shown(query), report.facts, marks.shown(cwd), report.home, report.sql_allowance)
 
     def install(self, package: str) -> None:
         if self.report.is_new(("package", package)):

@@ -9,7 +9,6 @@ from tiergate_classifiers.calls.shell.arguments import Arguments
 from tiergate_classifiers.calls.shell.call import Call
 from tiergate_classifiers.calls.shell.files import URL, guessed, name_of
 from tiergate_classifiers.calls.shell.inline.search import search_code
-from tiergate_classifiers.calls.sql import read_sql
 
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _SHEBANG = re.compile(r"#!.*?(python|node|perl|ruby|php)")
@@ -96,9 +95,9 @@ def sql(call: Call, args: Arguments, word: str) -> None:
         else:
             for each in match[0].split()[1:]:
                 guessed(call, args, each.strip("'\";"))
-    query = marks.shown(_UNKNOWN.sub("x", _CLIENT_COMMAND.sub(";", word)))
-    if query.strip("; \t\n") and call.report.is_new(("sql", query)):
-        read_sql(query, call.report.facts, call.state.cwds[0], call.report.home)
+    query = _UNKNOWN.sub("x", _CLIENT_COMMAND.sub(";", word))
+    if query.strip("; \t\n"):
+        call.sql(query)
 
 
 def sql_file(call: Call, args: Arguments, word: str) -> None:

@@ -9,6 +9,7 @@ from tiergate_classifiers.calls.paths import is_wipe, normalise
 from tiergate_classifiers.calls.shell import marks
 from tiergate_classifiers.calls.shell.state import State, distinct
 from tiergate_classifiers.calls.shell.syntax import TooComplexError
+from tiergate_classifiers.calls.sql_allowance import SqlAllowance
 
 _STREAM = re.compile(r"/dev/(null|zero|full|u?random|tty|std(in|out|err)|fd/.*|pts/.*)|/proc/self/fd/.*")
 _DOUBTS = frozenset(["unknown_program", "unknown_target", "unreadable"])
@@ -22,6 +23,7 @@ class Report:
         self.files: dict[str, str] = {}  # what this command line has put into files
         self.folders: set[str] = set()  # and the folders it has made
         self.searching = False  # in inline code, where much is unknown and only what is spelt out counts
+        self.sql_allowance = SqlAllowance()
         self._seen: set[Hashable] = set()
         # Loops, braces and variables can multiply work, so each step is paid for from an allowance linear in the size.
         self._allowance = 1_000_000 + 100 * size

@@ -8,7 +8,6 @@ from tiergate_classifiers.calls.shell.braces import product
 from tiergate_classifiers.calls.shell.call import Call
 from tiergate_classifiers.calls.shell.files import URL
 from tiergate_classifiers.calls.shell.inline.calls import CallFinder, Invocation, Value
-from tiergate_classifiers.calls.sql import read_sql
 
 # Functions by the last part of their name, in lower case and without a trailing `sync`.
 _GROUPS = {
@@ -42,6 +41,7 @@ _IMPORTED = [marks.FILE]  # the value of `require(..)`
 _INTERESTING = re.compile(r"[(`]|system|exec|open|unlink|File")
 _WRITING_MODE = re.compile(r"[rbt]*[wax+][bt+]*|\+?>>?")
 _PRIVATE_DATA = re.compile(r"\bopen\(|read_?(?:text|bytes|file)|environ\b|process\.env|stdin", re.IGNORECASE)
+_WEIGHTY_SQL = re.compile(r"\s*(?:drop|truncate|delete|alter|copy|attach|load|vacuum)\b", re.IGNORECASE)
 _SENDING_METHOD = re.compile(r"""method['"]?\s*[:=]\s*['"](?:POST|PUT|PATCH)""", re.IGNORECASE)
 
 
@@ -137,9 +137,8 @@ class _Search:
             self._has_database |= not re.search(r":memory:|/tmp/|test|sqlite://\Z", target[0])
 
     def _query(self, query: str) -> None:
-        if not marks.is_unknown(query) and re.match(r"\s*(drop|truncate|delete)\b", query, re.IGNORECASE):
-            self._call.report.spend(4 * len(query))
-            read_sql(marks.shown(query), self._call.report.facts)
+        if not marks.is_unknown(query) and _WEIGHTY_SQL.match(query):
+            self._call.sql(query)
 
     def _run(self, name: str, invocation: Invocation, first: Value) -> None:
         if not first or (name == "exec" and self._language == "python"):
