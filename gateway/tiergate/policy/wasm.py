@@ -44,6 +44,9 @@ class CompiledPolicy:
             raise PolicyError(f"The shipped policy failed ({type(error).__name__}).") from None
         except msgspec.DecodeError:
             raise PolicyError("The shipped policy gave no decision.") from None
+        enforced: set[str] = {found.verdict for found in answer.result.violations if found.status == "enforced"}
+        if answer.result.verdict not in (enforced or {"allow"}):
+            raise PolicyError("The shipped policy gave a verdict that its violations do not bear out.")
         if machine.pages <= _PAGES_KEPT:
             self._machine = machine
         return answer.result

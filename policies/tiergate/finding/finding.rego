@@ -19,4 +19,5 @@ hold_or_deny := "hold" if input.profile == "standard"
 
 strict if input.profile != "standard"
 
-number(n) := format_int(n, 10)
+# In wasm, format_int aborts on a large number.
+number(n) := json.marshal(n)

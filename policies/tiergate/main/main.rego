@@ -6,9 +6,24 @@ import data.tiergate.finding
 import data.tiergate.rules
 
 # METADATA
-# description: Undefined for an input of another version, which the gateway takes as a denial.
+# description: Undefined for an input that it cannot judge, which the gateway takes as a denial.
 # entrypoint: true
-decision := {"verdict": verdict, "violations": violations} if input.version == 1
+decision := {"verdict": verdict, "violations": violations} if {
+	input.version == 1
+	is_string(input.run.state)
+	has_subject
+}
+
+# A rule over a missing member is silently undefined, so with nothing to judge, everything would be allowed.
+has_subject if {
+	input.kind == "step"
+	is_object(input.call)
+}
+
+has_subject if {
+	input.kind in {"entry", "message"}
+	is_number(input.text.tier)
+}
 
 verdict := "stop" if {
 	"stop" in enforced
@@ -32,11 +47,18 @@ violations contains weighed(finding.firm("approval.unattended", "deny", ["Nobody
 	input.agent.unattended
 	some violation in found
 	violation.verdict == "hold"
-	status(violation) == "enforced"
+	violation.exception == "none"
+	not approved(violation)
 }
 
-# Families are named one by one, so that a misspelt package fails a test instead of dropping out.
-found := union({
+found contains violation if {
+	some family in families
+	some violation in family
+}
+
+# Named one by one, so that a misspelt package fails a test instead of dropping out.
+# An array, because wasm takes quadratic time to compare two members of a set of sets.
+families := [
 	rules.approval.violations,
 	rules.budget.violations,
 	rules.custom.violations,
@@ -47,7 +69,7 @@ found := union({
 	rules.secret.violations,
 	rules.state.violations,
 	rules.tier.violations,
-})
+]
 
 weighed(violation) := {
 	"rule": violation.rule,
@@ -66,7 +88,11 @@ status(violation) := "enforced" if {
 } else := "observed" if {
 	input.mode == "observe"
 } else := "approved" if {
+	approved(violation)
+} else := "enforced"
+
+approved(violation) if {
 	violation.verdict == "hold"
 	input.approval.state == "approved"
 	violation.rule in input.approval.rules
-} else := "enforced"
+}
