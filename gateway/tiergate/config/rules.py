@@ -1,22 +1,24 @@
 """A team's own rules, and its exceptions to the shipped ones."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Literal, Self
+from typing import Literal, Self, get_args
 
 from pydantic import Field, field_validator, model_validator
 
+from tiergate.core.brief import LABELS
 from tiergate.core.catalogue import catalogue
 from tiergate.core.conditions import Condition
-from tiergate.core.validation import Model, OneOrMore, Positive, Text, suggestion
-from tiergate_classifiers.calls.facts import EffectKind
+from tiergate.core.validation import Identifier, Model, OneOrMore, Positive, Text, suggestion
+from tiergate_classifiers.calls.facts import Access, EffectKind
 
 ARGUMENT_PREFIX = "arguments."
+_ATTRIBUTE_VALUES: dict[str, tuple[str, ...]] = {"access": get_args(Access), "label": LABELS}
 
 RuleEffect = Literal[EffectKind, "read", "write", "delete", "fetch", "install"]
 
 
 class Rule(Model):
-    id: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$", description="Reported as custom.ID.")]
+    id: Identifier = Field(description="Reported as custom.ID.")
     tool: OneOrMore | None = Field(None, description="Tools that it applies to, by name or glob.")
     effect: RuleEffect | None = Field(None, description="An effect that the call must have.")
     agents: OneOrMore | None = Field(None, description="Agents that it applies to, by key name or glob.")
@@ -71,6 +73,11 @@ class RuleException(Model):
                 raise ValueError(f"{self.rule} has no attribute {name} ({suggestion(name, known)})")
             if condition.sum_gt is not None:
                 raise ValueError("sum_gt belongs in rules, not in exceptions")
+            values = _ATTRIBUTE_VALUES.get(name)
+            if values and not any(condition.test(value, ignore_case=False) for value in values):
+                raise ValueError(f"{name} is always one of {', '.join(values)}, so this can never match")
+        if self.rule.startswith("tier.") and (self.tool or self.when):
+            raise ValueError(f"{self.rule} is about text, not a call, so it has no tool and no arguments")
         return self
 
     def in_force(self, now: int) -> bool:

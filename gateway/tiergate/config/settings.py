@@ -1,6 +1,7 @@
 """Every setting, with its default."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator, model_validator
@@ -9,10 +10,9 @@ from tiergate.config.endpoints import DatabaseUrl, HttpBackend, PolicyServer, Ur
 from tiergate.config.rules import Rule, RuleException
 from tiergate.core.brief import Bounds, HostPatterns, Names, PathPatterns
 from tiergate.core.events import Mode, Profile
-from tiergate.core.validation import Model, Positive, Seconds, Text
+from tiergate.core.validation import Glob, Identifier, Model, Positive, Seconds
+from tiergate_classifiers.calls import canonical_tool
 from tiergate_classifiers.calls.facts import ToolEffect
-
-Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
 
 
 class Approvals(Model):
@@ -66,15 +66,15 @@ class Config(Model):
     profile: Profile = Field("standard", description="Which column of the shipped policy applies.")
     mode: Mode = Field("enforce", description="With observe, rules are recorded and calls go through.")
     brief: Bounds = Field(default_factory=Bounds)
-    agents: dict[Text, Agent] = {}
-    tools: dict[Text, Tool] = {}
+    agents: dict[Glob, Agent] = {}
+    tools: dict[Glob, Tool] = {}
     labels: dict[Literal["internal", "confidential", "restricted"], Labelled] = {}
     rules: list[Rule] = []
     exceptions: list[RuleException] = []
     approvals: Approvals = Field(default_factory=Approvals)
     progress: Progress = Field(default_factory=Progress)
     policy: PolicyServer | None = None
-    backends: dict[Name, HttpBackend] = {}
+    backends: dict[Identifier, HttpBackend] = {}
     notify: list[WebhookReceiver] = []
     limits: Limits = Field(default_factory=Limits)
     audit: Audit = Field(default_factory=Audit)
@@ -91,10 +91,16 @@ class Config(Model):
     @field_validator("rules")
     @classmethod
     def _distinct_ids(cls, rules: list[Rule]) -> list[Rule]:
-        ids = [rule.id for rule in rules]
-        if repeated := sorted({one for one in ids if ids.count(one) > 1}):
-            raise ValueError(f"the id {repeated[0]} is used twice")
+        if repeated := _repeated(rule.id for rule in rules):
+            raise ValueError(f"the id {repeated} is used twice")
         return rules
+
+    @field_validator("tools")
+    @classmethod
+    def _distinct_tools(cls, tools: dict[str, Tool]) -> dict[str, Tool]:
+        if repeated := _repeated(map(canonical_tool, tools)):
+            raise ValueError(f"{repeated} is described twice, since the case of a tool's name is ignored")
+        return tools
 
     def secrets(self) -> Iterator[str]:
         """Configured values that must never be stored or shown, whatever they look like."""
@@ -104,3 +110,7 @@ class Config(Model):
         yield from (endpoint.secret for endpoint in signed if endpoint.secret)
         if self.policy and self.policy.token:
             yield self.policy.token
+
+
+def _repeated(names: Iterable[str]) -> str | None:
+    return next((name for name, count in Counter(names).items() if count > 1), None)

@@ -11,6 +11,8 @@ from tiergate.config.defaults import DEFAULT_HOST, DEFAULT_PORT
 from tiergate.config.settings import Config
 
 FILE_NAME = "tiergate.yaml"
+# Passing over the other usual spelling would start the gateway with none of the team's rules.
+_FILE_NAMES = (FILE_NAME, "tiergate.yml")
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,8 @@ class Setup:
 def load(file: Path | None, data: Path | None) -> Setup:
     data = (data or user_data_path("tiergate")).expanduser().absolute()
     if file is None:
-        file = next((path for path in (Path(FILE_NAME), data / FILE_NAME) if os.path.lexists(path)), None)
+        places = (folder / name for folder in (Path(), data) for name in _FILE_NAMES)
+        file = next(filter(os.path.lexists, places), None)
     if file is None:
         return Setup(Config(), data)
     return Setup(yaml_file.read(file.expanduser(), Config, os.environ), data, file.expanduser().absolute())

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, Field
 
-from tiergate.core.validation import Count, Model, Text
+from tiergate.core.validation import Count, Glob, Model, Text
 from tiergate_classifiers.calls.hosts import HostSet
 from tiergate_classifiers.calls.patterns import check_pattern
 from tiergate_classifiers.licences import check_licence
@@ -20,6 +20,9 @@ def _path_pattern(pattern: str) -> str:
 
 
 def _host_pattern(pattern: str) -> str:
+    # Refused here, where the message does not quote it: a URL may hold a password or a token.
+    if "://" in pattern or "@" in pattern:
+        raise ValueError("should be a host alone, such as example.com or *.example.com, not a URL")
     HostSet([pattern])
     return pattern
 
@@ -44,7 +47,7 @@ def _distinct(checks: list["Check"]) -> list["Check"]:
 Pattern = Annotated[Text, Field(max_length=1024)]
 PathPatterns = Annotated[list[Annotated[Pattern, AfterValidator(_path_pattern)]], Field(max_length=1000)]
 HostPatterns = Annotated[list[Annotated[Pattern, AfterValidator(_host_pattern)]], Field(max_length=1000)]
-Names = Annotated[list[Pattern], Field(max_length=1000)]
+Names = Annotated[list[Annotated[Glob, Field(max_length=1024)]], Field(max_length=1000)]
 
 
 class Scope(Model):

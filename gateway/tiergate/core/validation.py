@@ -13,6 +13,8 @@ from tiergate.errors import InvalidError
 Location = tuple[int | str, ...]
 M = TypeVar("M", bound=BaseModel)
 
+IDENTIFIER = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
+
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _DURATION = re.compile(r"(\d+(?:\.\d+)?) ?(ms|[smhdw])?")
 _TEN_YEARS = 3650 * 86400
@@ -43,6 +45,18 @@ def _not_blank(value: str) -> str:
     return value
 
 
+def _one_name(value: str) -> str:
+    if "," in value:
+        raise ValueError("should be one name or glob; give each its own entry")
+    return value
+
+
+def _identifier(value: str) -> str:
+    if not IDENTIFIER.fullmatch(value):
+        raise ValueError("should be up to 64 letters, digits, '.', '_' or '-', and start with a letter or a digit")
+    return value
+
+
 def _listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
@@ -52,7 +66,9 @@ Positive = Annotated[int, Field(ge=1, lt=2**53), BeforeValidator(_not_a_boolean)
 Number = Annotated[float, BeforeValidator(_not_a_boolean)]
 Seconds = Annotated[float, Field(gt=0, le=_TEN_YEARS), BeforeValidator(_seconds)]
 Text = Annotated[str, AfterValidator(_not_blank)]
-OneOrMore = Annotated[list[Text], Field(min_length=1), BeforeValidator(_listed)]
+Identifier = Annotated[str, AfterValidator(_identifier)]
+Glob = Annotated[Text, AfterValidator(_one_name)]
+OneOrMore = Annotated[list[Glob], Field(min_length=1), BeforeValidator(_listed)]
 
 
 def validate(model: type[M], value: object, what: str) -> M:
@@ -75,6 +91,8 @@ def suggestion(name: str, known: list[str]) -> str:
 
 def _explain(model: type[BaseModel], found: ErrorDetails) -> str:
     where = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in found["loc"]).removeprefix(".")
+    if where.endswith(".[key]"):
+        where = f"the key {where.removesuffix('.[key]')}"
     match found["type"]:
         case "extra_forbidden":
             return f"unknown key {where} ({suggestion(str(found['loc'][-1]), _fields_at(model, found['loc'][:-1]))})"
@@ -82,6 +100,8 @@ def _explain(model: type[BaseModel], found: ErrorDetails) -> str:
             return f"{where} is missing"
         case "model_type" | "dict_type":
             return f"{where or 'it'} should be an object of keys and values"
+        case "list_type":
+            return f"{where} should be a list"
     message = found["msg"].removeprefix("Value error, ").rstrip(".")
     message = re.sub(r"^(Input|String|List|Dictionary) should", "should", message)
     return f"{where}{' ' if message.startswith('should') else ': '}{message}" if where else message

@@ -1,7 +1,6 @@
 """A team's own Rego, on their OPA server. It can add violations, and take none away."""
 
 import asyncio
-import re
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
@@ -9,10 +8,9 @@ import msgspec
 from opa_client.opa_async import AsyncOpaClient
 
 from tiergate.config.endpoints import PolicyServer
+from tiergate.core.validation import IDENTIFIER
 from tiergate.errors import PolicyError
 from tiergate.policy.document import Custom
-
-_RULE_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 
 
 class _Violation(msgspec.Struct):
@@ -65,6 +63,6 @@ class TeamPolicy:
 def _rule_id(name: str) -> str:
     """Ids go into envelopes, which can never be erased, so they may not be free text."""
     name = name.removeprefix("custom.")
-    if not _RULE_ID.fullmatch(name):
+    if not IDENTIFIER.fullmatch(name):
         raise PolicyError("The policy server gave a rule id that is not up to 64 letters, digits, '.', '_' or '-'.")
     return f"custom.{name}"
