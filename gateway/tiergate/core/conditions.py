@@ -2,22 +2,34 @@
 
 import math
 import operator
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from decimal import Decimal, InvalidOperation
 from fnmatch import fnmatchcase
 from functools import cache
 from typing import Any, Self
+from unicodedata import normalize
 
 import re2
 from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr, field_validator, model_validator
 
 from tiergate.core.validation import Model, Number
+from tiergate_classifiers.calls.names import fold_key
 
 Scalar = StrictBool | StrictInt | StrictFloat | StrictStr
 # None is doubt. A rule applies in doubt, and an exception does not.
 Answer = bool | None
 
 _ORDERINGS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
+_WORDS = {
+    "is": "is",
+    "not": "is not",
+    "matches": "matches",
+    "gt": "is over",
+    "gte": "is at least",
+    "lt": "is under",
+    "lte": "is at most",
+    "sum_gt": "brings the run's total over",
+}
 
 
 class Condition(Model):
@@ -54,6 +66,8 @@ class Condition(Model):
         high = min((bound for bound in (self.lt, self.lte) if bound is not None), default=math.inf)
         if low > high or (low == high and low in (self.gt, self.lt)):
             raise ValueError("no number lies between its bounds")
+        if self.not_ and ("*" in self.not_ or (self.is_ and set(self.is_) <= set(self.not_))):
+            raise ValueError("`not` leaves no value that could match")
         if self.matches is not None:
             _compile(self.matches)
         return self
@@ -79,8 +93,13 @@ class Condition(Model):
             listed = any_of([_equals(value, option, not ignore_case) for option in self.not_])
             answers.append(None if listed is None else not listed)
         if self.matches is not None:
-            answers.append(bool(_compile(self.matches).search(value)) if isinstance(value, str) else None)
+            is_text = type(value) in (str, int)
+            answers.append(bool(_compile(self.matches).search(str(value))) if is_text else None)
         return all_of(answers)
+
+    def __str__(self) -> str:
+        tests = self.model_dump(by_alias=True, exclude_none=True, exclude={"optional"})
+        return " and ".join(f"{_WORDS[test]} {_spelt(operand)}" for test, operand in tests.items())
 
 
 def any_of(answers: list[Answer]) -> Answer:
@@ -102,20 +121,25 @@ def as_number(value: object) -> Decimal | None:
     return number if number.is_finite() else None
 
 
-def values_at(arguments: object, path: str) -> Iterator[object]:
-    """Every value at a dotted path, through lists and under every spelling of each key."""
+def values_at(arguments: object, path: str, fold: Callable[[str], str] = fold_key) -> Iterator[object]:
+    """Every value at a dotted path, through lists and under every spelling of each key. None where it leads nowhere."""
     if isinstance(arguments, list):
-        for item in arguments:
-            yield from values_at(item, path)
+        for item in arguments or [None]:
+            yield from values_at(item, path, fold)
     elif not path:
-        if arguments is not None:
-            yield arguments
-    elif isinstance(arguments, Mapping):
-        wanted = path.casefold()
-        for key, value in arguments.items():
-            name = key.casefold()
-            if wanted == name or wanted.startswith(f"{name}."):
-                yield from values_at(value, wanted[len(name) + 1 :])
+        yield arguments
+    else:
+        wanted = fold(path)
+        members = ((fold(key), value) for key, value in arguments.items()) if isinstance(arguments, Mapping) else ()
+        reached = [(value, wanted[len(key) + 1 :]) for key, value in members if f"{wanted}.".startswith(f"{key}.")]
+        for value, rest in reached or [(None, "")]:
+            yield from values_at(value, rest, fold)
+
+
+def _spelt(operand: object) -> str:
+    if isinstance(operand, list):
+        return " or ".join(map(_spelt, operand))
+    return operand if isinstance(operand, str) else str(operand).lower().removesuffix(".0")
 
 
 def _equals(value: object, option: bool | float | str, ignore_case: bool) -> Answer:
@@ -126,8 +150,12 @@ def _equals(value: object, option: bool | float | str, ignore_case: bool) -> Ans
     if not isinstance(option, str):
         return None if (number := as_number(value)) is None else number == Decimal(str(option))
     if ignore_case:
-        return fnmatchcase(str(value).strip().casefold(), option.casefold())
+        return fnmatchcase(_folded(str(value).strip()), _folded(option))
     return fnmatchcase(str(value), option)
+
+
+def _folded(text: str) -> str:
+    return normalize("NFKC", text).casefold()
 
 
 @cache

@@ -45,7 +45,7 @@ def describe(
         ],
         outlets=[
             document.Outlet(
-                to, sends, terms.tool_label(to) if to == call.tool else terms.host_label(to), excuses(to=to)
+                to, sends, terms.receiver_label(to) if to == call.tool else terms.host_label(to), excuses(to=to)
             )
             for to, sends in reading.outlets.items()
         ],

@@ -60,20 +60,22 @@ class Excuses:
 
     def _surely(self, name: str, condition: Condition, attributes: Mapping[str, object]) -> bool:
         if name.startswith(ARGUMENT_PREFIX):
-            values = list(values_at(self._arguments, name.removeprefix(ARGUMENT_PREFIX)))
+            # A backend may ignore another spelling of the key, or prefer it, so it counts only against the call.
+            path = name.removeprefix(ARGUMENT_PREFIX)
+            values = [*values_at(self._arguments, path, fold=str), *values_at(self._arguments, path)]
         else:
-            values = list(values_at(attributes, name))
-            # `*` stands for what could not be worked out, which may be the very value that `not` excludes.
-            if condition.not_ and any("*" in str(value) for value in values):
+            values = [attributes.get(name)]
+            # `*` stands for what could not be worked out. It may be the very value that a test excludes,
+            # and in a refspec it may hold a colon and another branch.
+            if "*" in str(values[0]) and (condition.not_ or condition.matches or name == "branch"):
                 return False
-        return bool(values) and all(condition.test(value, ignore_case=False) for value in values)
+        return all(value is not None and condition.test(value, ignore_case=False) for value in values)
 
 
 def _test(rule: Rule, condition: Condition, values: list[object]) -> Answer:
-    if not values:
-        # A refund with no amount may be a refund of everything, and a misspelt argument should not go unseen.
-        return None if condition.numeric and rule.tool and not condition.optional else False
-    answers = [condition.test(value, ignore_case=True) for value in values]
+    # A refund with no amount may be a refund of everything, and a misspelt argument should not go unseen.
+    missing = None if condition.numeric and rule.tool and not condition.optional else False
+    answers = [missing if value is None else condition.test(value, ignore_case=True) for value in values]
     return None if None in answers and condition.sum_gt is not None else any_of(answers)
 
 
@@ -87,12 +89,10 @@ def _does(facts: Facts) -> set[str]:
 
 
 def _reason(rule: Rule, call: Call, answers: Mapping[str, Answer]) -> str:
-    tests = [
-        f"{name} {test} {value}"
-        for name, condition in rule.when.items()
-        for test, value in condition.model_dump(by_alias=True, exclude_none=True, exclude={"optional"}).items()
-    ]
-    matched = ", ".join([*([f"effect {rule.effect}"] if rule.effect else []), *tests])
-    reason = rule.reason or (f"The call to {call.tool} matches {matched}" if matched else f"The call uses {call.tool}")
-    doubts = [name for name, answer in answers.items() if answer is None]
-    return f"{reason} ({', '.join(doubts)} is missing or cannot be compared)" if doubts else reason
+    effect = [f"the effect is {rule.effect}"] if rule.effect else []
+    met = [f"{name} {rule.when[name]}" for name, answer in answers.items() if answer]
+    doubts = [f"{name} is missing or cannot be compared" for name, answer in answers.items() if answer is None]
+    if rule.reason:
+        return f"{rule.reason} ({', '.join(doubts)})" if doubts else rule.reason
+    found = ", and ".join([*effect, *met, *doubts])
+    return f"In the call to {call.tool}, {found}" if found else f"The call uses {call.tool}"

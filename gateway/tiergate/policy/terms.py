@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Literal, TypeVar
+from unicodedata import normalize
 
 from tiergate.config.settings import Agent, Config, Labelled
 from tiergate.core.brief import LABELS, Bounds, Label
@@ -34,20 +36,20 @@ class Terms:
         self.checks = [check for one in briefs for check in one.checks]
         self.constraints = [constraint for one in reversed(briefs) for constraint in one.constraints]
         self.step_limit = min((one.budget.steps for one in briefs if one.budget.steps is not None), default=None)
-        scopes = [(one.scope, one.workdir or self.workdir) for one in briefs]
+        scopes = [(one.scope, _workdir_of(briefs, index)) for index, one in enumerate(briefs)]
         clearances = [scope.clearance for scope, _ in scopes if scope.clearance]
         self.clearance: Label = min(clearances, key=LABELS.index) if clearances else "public"
         self.refused_licences = [licence for scope, _ in scopes for licence in scope.refuse_licences]
         self.listed_hosts = [host for scope, _ in scopes for host in scope.hosts or []]
         self._outer_workdirs = {workdir for _, workdir in scopes} - {self.workdir}
         self._write = [(PathSet(scope.write, at), at) for scope, at in scopes if scope.write is not None]
-        self._forbid = [PathSet(scope.forbid, at) for scope, at in scopes if scope.forbid]
+        self._forbid = [_DenyList(scope.forbid, at) for scope, at in scopes if scope.forbid]
         self._hosts = [HostSet(scope.hosts) for scope, _ in scopes if scope.hosts is not None]
         self._tools = [scope.tools for scope, _ in scopes if scope.tools is not None]
         self._packages = [list(map(_package, scope.packages)) for scope, _ in scopes if scope.packages is not None]
 
         # Labelled paths are the configuration's, so a run's choice of workdir does not move them.
-        label_dir = config.brief.workdir or self.workdir
+        label_dir = scopes[-1][1]
         self._labels = [
             _Label(label, config.labels[label], label_dir) for label in reversed(LABELS) if label in config.labels
         ]
@@ -75,8 +77,9 @@ class Terms:
         return _listing([matches(_package(name), packages) for packages in self._packages])
 
     def output_trust(self, tool: str) -> Literal["trusted", "untrusted"] | None:
-        named = {trust for name, trust in self._outputs.items() if tool_may_be(tool, [name])}
-        return "untrusted" if "untrusted" in named else "trusted" if named else None
+        if tool_may_be(tool, (name for name, trust in self._outputs.items() if trust == "untrusted")):
+            return "untrusted"
+        return "trusted" if tool_is(tool, self._outputs) else None
 
     def path_label(self, use: PathUse) -> Label:
         return self._label(lambda one: use.access != "list" and one.paths.touches(use))
@@ -87,14 +90,28 @@ class Terms:
     def tool_label(self, tool: str) -> Label:
         return self._label(lambda one: tool_may_be(tool, one.tools))
 
+    def receiver_label(self, tool: str) -> Label:
+        """The highest label that the tool may be sent. That permits, so another server's namesake has none."""
+        return self._label(lambda one: tool_is(tool, one.tools))
+
     def _label(self, applies: Callable[["_Label"], bool]) -> Label:
         return next((one.label for one in self._labels if applies(one)), "public")
+
+
+class _DenyList:
+    """An accent can be written as one character or as two, and macOS opens the same file under both."""
+
+    def __init__(self, patterns: list[str], workdir: str | None) -> None:
+        self._paths = PathSet([normalize("NFC", one) for one in patterns], workdir and normalize("NFC", workdir))
+
+    def touches(self, use: PathUse) -> bool:
+        return self._paths.touches(use if use.path.isascii() else replace(use, path=normalize("NFC", use.path)))
 
 
 class _Label:
     def __init__(self, label: Label, labelled: Labelled, workdir: str | None) -> None:
         self.label: Label = label
-        self.paths = PathSet(labelled.paths, workdir)
+        self.paths = _DenyList(labelled.paths, workdir)
         self.hosts = HostSet(labelled.hosts)
         self.tools = labelled.tools
 
@@ -103,6 +120,11 @@ def _entries_for(config: Config, agent: str) -> list[Agent]:
     """The agent's own entry first, then the globs that match it, in the file's order."""
     names = sorted((name for name in config.agents if matches(agent, [name])), key=lambda name: name != agent)
     return [config.agents[name] for name in names]
+
+
+def _workdir_of(briefs: list[Bounds], index: int) -> str | None:
+    """Its own, or else the nearest outer brief's, or else the nearest inner one's: a run moves patterns last."""
+    return _first(one.workdir for one in [*briefs[index:], *reversed(briefs[:index])])
 
 
 def _first(values: Iterable[T | None]) -> T | None:
