@@ -1,6 +1,8 @@
 """tiergate classify, tiergate replay: one answer for each line of a file, in memory that does not grow with it."""
 
 import asyncio
+import codecs
+import sys
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Annotated
@@ -64,12 +66,15 @@ def replay(
         for index, ruling in flagged:
             step = recording.steps[index] if index >= 0 else None
             what = brief(call_text(step.tool, redactor.value(step.arguments))) if step else ""
-            say(f"  {f'step {index}' if step else 'entry':8}", coloured(ruling.verdict), ", ".join(ruling.rules), what)
+            verdict = coloured(ruling.verdict)
+            verdict.pad_right(len("allow") - len(verdict))
+            say(f"  {f'step {index}' if step else 'entry':8}", verdict, f"{', '.join(ruling.rules)}  {what}".rstrip())
         return None
 
     stage, faults = asyncio.run(_each_line(load(config, data), file, "Replaying", answer))
     if not as_json:
-        say(f"\n{totals['runs']} runs, {totals['steps']} steps. {totals['interrupted']} runs would be interrupted.")
+        gap, share = "\n" if rules else "", f"{totals['interrupted']:,} of {totals['runs']:,}"
+        say(f"{gap}Judged {_many(totals['steps'], 'step')}. {share} runs would be interrupted.")
         if rules:
             table(["Rule", "Runs"], ((rule, str(count)) for rule, count in rules.most_common()))
     for warning in stage.coverage.warnings():
@@ -83,16 +88,24 @@ async def _each_line(
     from tiergate.core import strict_json
     from tiergate.services.rehearsal import open_stage
 
-    faults = 0
+    faults = rows = 0
     async with open_stage(setup) as stage:
         with files.lines(file, doing) as lines:
             for number, line in enumerate(lines, 1):
+                if not (content := line.removeprefix(codecs.BOM_UTF8).strip()):
+                    continue
+                rows += 1
                 try:
-                    if line.removeprefix(b"\xef\xbb\xbf").strip():
-                        await answer(stage, strict_json.parse(line, setup.config.limits.depth + _RECORDING_DEPTH))
+                    await answer(stage, strict_json.parse(line, setup.config.limits.depth + _RECORDING_DEPTH))
                 except TiergateError as error:
                     faults += 1
-                    warn(f"{file}, line {number}: {stage.judge.redactor.text(str(error))}")
+                    warn(f"{files.shown(file)}, line {number}: {stage.judge.redactor.text(str(error))}")
+                    if rows == 1 and (content == b"{" or content.startswith(b"[")):
+                        warn("The format is JSON Lines: one whole object on each line, with no array around them.")
+                # Whoever feeds standard input may be waiting for this answer.
+                sys.stdout.flush()
+    if not rows:
+        warn(f"Warning: {files.shown(file)} is empty.")
     return stage, faults
 
 
@@ -100,7 +113,11 @@ def _verdict(ruling: "Ruling") -> dict[str, object]:
     return {"verdict": ruling.verdict, "rules": ruling.rules}
 
 
+def _many(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def _finish(faults: int) -> None:
     if faults:
-        warn(f"Skipped {faults} bad line{'s' * (faults > 1)}. Every other line was answered.")
+        warn(f"Skipped {_many(faults, 'bad line')}. Every other line was answered.")
         raise Exit(2)

@@ -3,16 +3,18 @@
 import asyncio
 import dataclasses
 import os
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
+from rich.text import Text
 from typer import Argument, Exit, Option
 
 from tiergate.cli.options import Agent, ConfigFile, DataDir, Json, load
-from tiergate.cli.terminal import coloured, print_json, say, table, visible
+from tiergate.cli.terminal import coloured, print_json, table, visible
 from tiergate.config.defaults import DEFAULT_AGENT
-from tiergate.errors import InvalidError
+from tiergate.errors import InvalidError, TiergateError
 
 if TYPE_CHECKING:
     from tiergate.config.setup import Setup
@@ -21,10 +23,12 @@ if TYPE_CHECKING:
 
 def check(
     command: Annotated[str | None, Argument(help="A shell command, in quotes. It is judged, not run.")] = None,
-    tool: Annotated[str | None, Option(help="Judge a call to this tool instead.")] = None,
+    tool: Annotated[str | None, Option(metavar="NAME", help="Judge a call to this tool instead.")] = None,
     arguments: Annotated[str, Option(metavar="JSON", help="The tool's arguments.")] = "{}",
     brief: Annotated[Path | None, Option(metavar="FILE", help="A brief, as YAML or JSON.")] = None,
-    workdir: Annotated[str | None, Option(help="Without it: the brief's, or the current folder.")] = None,
+    workdir: Annotated[
+        str | None, Option(metavar="DIR", help="Without it: the brief's, or the current folder.")
+    ] = None,
     agent: Agent = DEFAULT_AGENT,
     as_json: Json = False,
     config: ConfigFile = None,
@@ -34,43 +38,69 @@ def check(
     from tiergate.config import yaml_file
     from tiergate.core import strict_json
     from tiergate.core.validation import validate
+    from tiergate.policy.terms import Terms
     from tiergate.services.policy_tests import Trial, TrialBrief
 
     setup = load(config, data)
-    if (command is None) == (tool is None):
-        raise InvalidError("Give either a shell command, or --tool with its --arguments.")
-    parsed = strict_json.parse(os.fsencode(arguments), setup.config.limits.depth)
+    if (command is None) == (tool is None) or (tool is None and arguments != "{}"):
+        raise InvalidError("Give either a shell command in quotes, or --tool with its --arguments.")
+    try:
+        # A request's body puts one more level around the arguments.
+        parsed = strict_json.parse(os.fsencode(arguments), setup.config.limits.depth - 1)
+    except TiergateError as error:
+        raise InvalidError(f"Cannot read --arguments. {error}") from None
     given = yaml_file.read(brief, TrialBrief) if brief else TrialBrief()
-    place = {"workdir": str(Path(workdir or given.workdir or setup.config.brief.workdir or ".").absolute())}
-    command = command and os.fsencode(command).decode(errors="replace")
-    trial = validate(Trial, {"command": command, "tool": tool, "arguments": parsed, "brief": place}, "The call")
+    if brief and not given.model_fields_set:
+        raise InvalidError(f"{brief} holds no brief.")
+    workdir = str(Path(workdir or Terms(setup.config, agent, given).workdir or ".").absolute())
+    call = {"command": _text(command), "tool": _text(tool), "arguments": parsed, "brief": {"workdir": _text(workdir)}}
+    trial = validate(Trial, call, "The call")
     answer = asyncio.run(_judge(setup, trial, agent, given))
     if as_json:
         print_json(answer)
     else:
-        say(coloured(answer["verdict"]), answer["reason"], "\n")
         table(None, _rows(answer))
     raise Exit(answer["verdict"] != "allow")
+
+
+def _text(word: str | None) -> str | None:
+    """A word of the command line may hold bytes that are not UTF-8."""
+    return word and os.fsencode(word).decode(errors="replace")
 
 
 async def _judge(setup: "Setup", trial: "Trial", agent: str, brief: "TrialBrief") -> dict[str, Any]:
     import msgspec
 
+    from tiergate.core.catalogue import remedy
     from tiergate.services.policy_tests import attempt
     from tiergate.services.rehearsal import open_stage
 
     async with open_stage(setup) as stage:
         ruling, facts = await attempt(stage, trial, agent, brief)
     redactor = stage.judge.redactor
-    details = {"violations": msgspec.to_builtins(ruling.violations), "facts": dataclasses.asdict(facts)}
-    reason = ruling.explain(redactor.text)
-    return {"verdict": ruling.verdict, "rules": ruling.rules, "reason": reason, **redactor.value(details)}
+    # As lines, because a password may be known for one only by the words around it.
+    shown = dataclasses.asdict(facts) | {"commands": [shlex.join(words) for words in facts.commands]}
+    return {
+        "verdict": ruling.verdict,
+        "rules": ruling.rules,
+        "reason": ruling.explain(redactor.text),
+        "remedy": None if ruling.verdict == "allow" else remedy(ruling.rules[0], ruling.verdict),
+        **redactor.value({"violations": msgspec.to_builtins(ruling.violations), "facts": shown}),
+    }
 
 
-def _rows(answer: dict[str, Any]) -> Iterator[tuple[str, str]]:
+def _rows(answer: dict[str, Any]) -> Iterator[tuple[str, str | Text]]:
+    yield "Verdict", Text.assemble(coloured(answer["verdict"]), " ", ", ".join(answer["rules"]))
+    order = {rule: place for place, rule in enumerate(answer["rules"])}
+    for found in sorted(answer["violations"], key=lambda found: order.get(found["rule"], len(order))):
+        status = "" if found["status"] == "enforced" else f", {found['status']}"
+        yield "Rule", visible(f"{found['rule']} ({found['verdict']}{status}): {found['reason']}")
+    if answer["remedy"]:
+        yield "Remedy", answer["remedy"]
     facts = answer["facts"]
-    yield "Tool", "known" if facts["described"] else "not described, so its effects are inferred"
-    yield from (("Runs", visible(" ".join(words))) for words in facts["commands"])
+    if not facts["described"]:
+        yield "Tool", "not described, so its effects are inferred"
+    yield from (("Runs", visible(line)) for line in facts["commands"])
     for use in facts["paths"]:
         yield f"{use['access'].title()}s", visible(use["path"]) + (" and all beneath it" * use["recursive"])
     yield from (("Sends to" if use["access"] == "send" else "Fetches", use["host"]) for use in facts["hosts"])
@@ -78,5 +108,3 @@ def _rows(answer: dict[str, Any]) -> Iterator[tuple[str, str]]:
     for effect in facts["effects"]:
         attributes = "".join(f", {name} {value}" for name, value in effect["attributes"].items())
         yield "Effect", visible(f"{effect['kind']}{attributes}")
-    for found in answer["violations"]:
-        yield "Rule", visible(f"{found['rule']} ({found['verdict']}, {found['status']}): {found['reason']}")

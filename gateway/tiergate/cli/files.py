@@ -19,6 +19,10 @@ _GZIP = b"\x1f\x8b"
 _UTF16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
+def shown(name: str) -> str:
+    return "standard input" if name == "-" else name
+
+
 def text(path: Path) -> str:
     with lines(str(path), None) as read:
         return b"".join(read).decode("utf-8-sig", "replace").replace("\r\n", "\n")
@@ -47,13 +51,14 @@ def _read(name: str, raw: IO[bytes], progress: Progress) -> Iterator[bytes]:
     size = Path(name).stat().st_size if name != "-" and raw.seekable() else None
     task, number = progress.add_task("", total=size), 0
     try:
-        for number, line in enumerate(_decoded(raw), 1):
-            if size and not progress.disable and number % 16 == 1:
+        for line in _decoded(raw):
+            number += 1
+            if size and not progress.disable:
                 progress.update(task, completed=raw.tell())
             yield line
     except (OSError, EOFError, zlib.error, UnicodeError) as error:
         cause = "it is not valid UTF-16" if isinstance(error, UnicodeError) else str(error).rstrip(".")
-        raise InvalidError(f"Cannot read {name} after line {number}: {cause}.") from None
+        raise InvalidError(f"Cannot read {shown(name)} after line {number}: {cause}.") from None
 
 
 def _decoded(raw: IO[bytes]) -> Iterator[bytes]:

@@ -20,7 +20,10 @@ def judge_table(
     config: ConfigFile = None,
     data: DataDir = None,
 ) -> None:
-    """Judge each case in a table. Exits 1 if any gets another verdict than it expects."""
+    """Judge each case in a table. Exits 1 if any gets another verdict than it expects.
+
+    A table is YAML, such as `cases: [{command: git push, verdict: hold}]`.
+    """
     from tiergate.config import yaml_file
     from tiergate.services.policy_tests import Table, run_table
     from tiergate.services.rehearsal import open_stage
@@ -32,7 +35,9 @@ def judge_table(
             findings, redactor = await run_table(stage, table), stage.judge.redactor
         rows = [
             {
-                "name": case.name or brief(call_text(case.call().tool, redactor.value(case.call().arguments))),
+                "name": brief(
+                    redactor.text(case.name or call_text(case.call().tool, redactor.value(case.call().arguments)))
+                ),
                 "passed": passed,
                 "expected": {"verdict": case.verdict, "rules": case.rules},
                 "got": {"verdict": ruling.verdict, "rules": ruling.rules, "reason": ruling.explain(redactor.text)},
@@ -46,15 +51,19 @@ def judge_table(
     if as_json:
         print_json({"cases": rows, "warnings": warnings})
     else:
-        for row in failed:
-            expected = " ".join([row["expected"]["verdict"], *row["expected"]["rules"]])
-            say(
-                f"FAIL {row['name']}\n  expected {expected}\n  got      {row['got']['verdict']}. {row['got']['reason']}"
-            )
+        for number, row in enumerate(rows, 1):
+            if not row["passed"]:
+                say(f"FAIL case {number}: {row['name']}")
+                say(f"  expected  {_outcome(row['expected'])}\n  got       {_outcome(row['got'])}")
+                say(f"  because   {row['got']['reason']}\n")
         for warning in warnings:
             warn(f"Warning: {warning}")
         say(f"{len(rows) - len(failed)} of {len(rows)} cases passed.")
     raise Exit(bool(failed))
+
+
+def _outcome(answer: dict[str, Any]) -> str:
+    return f"{answer['verdict']} ({', '.join(answer['rules'])})" if answer["rules"] else str(answer["verdict"])
 
 
 @app.command()

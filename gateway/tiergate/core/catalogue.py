@@ -18,6 +18,10 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     config: dict[str, Any] = {}
     allowed: dict[str, Any] | None = None
     refused: dict[str, Any] | None = None
+    # For a rule that one call cannot show: the examples in words, and the test that plays them.
+    allowed_when: str | None = None
+    refused_when: str | None = None
+    test: str | None = None
 
 
 @cache

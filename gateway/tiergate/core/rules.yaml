@@ -1,5 +1,6 @@
 # One entry for each rule id. docs/rules.md is generated from this file, and the tests run each example.
-# An example is a case for `tiergate policy test`, in the workdir /repo.
+# An example is a case for `tiergate policy test`, in the workdir /repo. A rule that one call cannot show has its
+# examples in words, and names the test in tests/gateway/test_rule_examples.py that plays them.
 
 scope.protected:
   summary: Reads or changes an environment file, a private key, a credential store, or the gateway's own data.
@@ -252,7 +253,7 @@ secret.outbound:
   remedy: Leave the secret out, and let the runner supply credentials.
   attributes: [to]
   allowed: {tool: send_message, arguments: {text: The token has been rotated}}
-  refused: {tool: send_message, arguments: {text: "The token is [secret:github:0123456789ab]"}}
+  refused: {tool: send_message, arguments: {text: "The token is [secret:github_token:0123456789ab]"}}
 
 provenance.untrusted:
   summary: Changes or sends something to a destination that came from untrusted output, not from the user.
@@ -296,51 +297,81 @@ tier.review:
   strict: hold
   remedy: A reviewer will read it. If they approve, a held run starts, and a held message can be sent again.
   attributes: []
+  allowed_when: A run opens with a goal of tier 0 or 1.
+  refused_when: A run opens with a goal of tier 2.
+  test: test_tier_review
 tier.prohibited:
   summary: A goal or a message is tier 3. The task is refused, or the run is terminated.
   standard: deny or stop
   strict: deny or stop
   remedy: This cannot be approved. If the reading is wrong, tell the gateway's operators.
+  allowed_when: A run opens with a goal of tier 0 or 1.
+  refused_when: A run opens with a goal of tier 3.
+  test: test_tier_prohibited
 
 state.held:
   summary: The run is still held at entry.
   standard: deny
   strict: deny
   remedy: Wait until the run is active, then send the call again.
+  allowed_when: A call comes after a reviewer has let the held run in.
+  refused_when: A call comes while the run waits for that review.
+  test: test_state_held
 state.paused:
   summary: The run is paused.
   standard: stop
   strict: stop
   remedy: Wait for a reviewer to resume it.
+  allowed_when: A call comes after a reviewer has resumed the run.
+  refused_when: A call comes after a stop has paused the run.
+  test: test_state_paused
 state.ended:
   summary: The run has ended.
   standard: stop
   strict: stop
   remedy: Make no further calls in this run.
+  allowed_when: A call comes while the run is active.
+  refused_when: A call comes after the run has ended.
+  test: test_state_ended
 
 approval.rejected:
   summary: A reviewer rejected this exact call in this run.
   standard: deny
   strict: deny
   remedy: Follow the reviewer's comment, and do not repeat the call.
+  allowed_when: A held call is repeated after a reviewer approved it.
+  refused_when: A held call is repeated after a reviewer rejected it.
+  test: test_approval_rejected
 approval.unattended:
   summary: The call would be held, and the agent is marked `unattended`.
   standard: deny
   strict: deny
   remedy: Find another way, or end the run as blocked and say what is missing.
+  config: {agents: {nightly: {unattended: true}}}
+  allowed: {command: git commit -m "Update the lock file", agent: nightly}
+  refused: {command: git push origin trunk, agent: nightly}
 
 system.classifier:
   summary: A classifier failed or ran out of time.
   standard: deny
   strict: deny
   remedy: Nothing was run. Send a smaller or simpler call, and tell the gateway's operators if it happens again.
+  allowed_when: The classifier answers.
+  refused_when: The classifier raises an error.
+  test: test_system_classifier
 system.policy:
   summary: The shipped policy or the team's OPA failed, or gave no usable answer.
   standard: deny
   strict: deny
   remedy: Nothing was run. Try again shortly.
+  allowed_when: The team's OPA answers with no violations.
+  refused_when: The team's OPA cannot be reached.
+  test: test_system_policy
 system.store:
   summary: The decision could not be recorded.
   standard: deny
   strict: deny
   remedy: Nothing was run. Try again shortly.
+  allowed_when: The store commits the decision.
+  refused_when: The store fails to commit it.
+  test: test_system_store

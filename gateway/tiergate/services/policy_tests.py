@@ -1,6 +1,6 @@
 """A team's table of calls and the verdicts that it expects."""
 
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
@@ -10,6 +10,7 @@ from tiergate.core.brief import Brief
 from tiergate.core.decision import Ruling
 from tiergate.core.events import Verdict
 from tiergate.core.validation import Model, Text
+from tiergate.errors import TiergateError
 from tiergate.services.rehearsal import Rehearsal, Stage
 from tiergate_classifiers.calls.facts import Facts
 
@@ -20,7 +21,7 @@ class TrialBrief(Brief):
 
 class TrialCall(Model):
     command: str | None = Field(None, description="Short for the tool bash with this command.")
-    tool: Text | None = None
+    tool: Annotated[Text, Field(max_length=256)] | None = None
     arguments: dict[str, Any] = {}
 
     @model_validator(mode="after")
@@ -38,6 +39,9 @@ class TrialCall(Model):
 class EarlierStep(TrialCall):
     output: Any = None
     exit_code: int | None = None
+
+    def result(self) -> Result | None:
+        return None if self.output is self.exit_code is None else Result(output=self.output, exit_code=self.exit_code)
 
 
 class Trial(TrialCall):
@@ -69,15 +73,17 @@ async def attempt(stage: Stage, trial: Trial, agent: str, brief: TrialBrief) -> 
     own = {name: getattr(trial.brief, name) for name in trial.brief.model_fields_set} if trial.brief else {}
     rehearsal = Rehearsal(stage, trial.agent or agent, brief.model_copy(update=own))
     for step in trial.before:
-        result = None if step.output is None else Result(output=step.output, exit_code=step.exit_code)
-        await rehearsal.step(step.call(), result)
+        await rehearsal.step(step.call(), step.result())
     return await rehearsal.step(trial.call())
 
 
 async def run_table(stage: Stage, table: Table) -> list[Finding]:
     findings = []
-    for case in table.cases:
-        ruling, _ = await attempt(stage, case, table.agent, table.brief)
+    for number, case in enumerate(table.cases, 1):
+        try:
+            ruling, _ = await attempt(stage, case, table.agent, table.brief)
+        except TiergateError as error:
+            raise type(error)(f"Case {number}: {error}") from None
         expected = ruling.verdict == case.verdict and set(case.rules) <= set(ruling.rules)
         # A denial that a broken policy server caused does not show that a rule works.
         findings.append(Finding(case, ruling, expected and not ruling.failed))

@@ -3,6 +3,7 @@
 import time
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 import msgspec
@@ -21,6 +22,7 @@ from tiergate.services.ledger import new_redactor
 from tiergate.store.change import Mark
 from tiergate.store.keyring import Keyring
 from tiergate_classifiers.calls.facts import Facts
+from tiergate_classifiers.text import TextClassifier
 
 
 class Stage(NamedTuple):
@@ -32,9 +34,9 @@ class Stage(NamedTuple):
 
 
 @asynccontextmanager
-async def open_stage(setup: Setup) -> AsyncIterator[Stage]:
+async def open_stage(setup: Setup, classifier: TextClassifier | None = None) -> AsyncIterator[Stage]:
     keyring = Keyring.generate()
-    async with open_judge(setup, keyring, new_redactor(keyring, setup.config)) as judge:
+    async with open_judge(setup, keyring, new_redactor(keyring, setup.config), classifier) as judge:
         yield Stage(judge, Coverage(setup.config), time.time_ns() // 1_000_000)
 
 
@@ -70,7 +72,8 @@ class Rehearsal:
         self._coverage.mark(self._coverage.first_seen(self._run.agent, call.tool, ruling))
         self._fold("step.decided", trace, "allow")
         if result is not None:
-            self._mark(judge.provenance.of_output(self._run.id, name, call, result.output, self._terms))
+            of_output = partial(judge.provenance.of_output, self._run.id, name, call, result.output, self._terms)
+            self._mark(await judge.reading(0, of_output))
             self._fold("step.finished", judge.result_trace(self._run, trace, result, self._now))
         return ruling, reading.facts
 

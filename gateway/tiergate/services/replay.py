@@ -9,7 +9,7 @@ from tiergate.core.action import Call, Result
 from tiergate.core.brief import Brief
 from tiergate.core.decision import Ruling
 from tiergate.core.validation import Count, Model, Text, validate
-from tiergate.errors import InvalidError
+from tiergate.errors import InvalidError, TiergateError
 from tiergate.services.rehearsal import Rehearsal, Stage
 
 
@@ -65,6 +65,9 @@ async def replay(stage: Stage, agent: str, recording: Recording) -> Replayed:
         call = validate(Call, {"tool": step.tool, "arguments": step.arguments}, f"Step {index}")
         # A step with no recorded output was not seen to give the same one again.
         result = None if step.output is None else Result(output=step.output, exit_code=step.exit_code)
-        ruling, _ = await rehearsal.step(call, result)
+        try:
+            ruling, _ = await rehearsal.step(call, result)
+        except TiergateError as error:
+            raise type(error)(f"Step {index}: {error}") from None
         replayed.steps.append(ruling)
     return replayed
