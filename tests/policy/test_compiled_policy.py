@@ -1,0 +1,195 @@
+"""The wasm that ships: it agrees with OPA, keeps to the published input, and never fails open."""
+
+import json
+import os
+import random
+import shutil
+import subprocess
+from pathlib import Path
+from typing import Literal, get_args, get_origin, get_type_hints
+
+import jsonschema
+import msgspec
+import pytest
+import wasmtime
+from msgspec.structs import replace
+
+from judging import STRICTNESS, outcome
+from tiergate.core.catalogue import catalogue
+from tiergate.core.decision import Ruling
+from tiergate.errors import PolicyError
+from tiergate.policy import document, wasm
+
+ROOT = Path(__file__).parents[2]
+WORDS = ["", "*", "a", "b", 'a "quote" and a \\', "two\nlines\tand\0", "caf\u00e9 \u2028 \U0001f9ee", "x" * 600]
+RULES = [*catalogue(), "custom.own"]
+# Most members of a real input are quiet. Without that, every generated one would be a stop.
+QUIET = {"state": "active", "mode": "enforce", "step_limit": None, "repeats": 0, "repeat_limit": 4, "protected": ""}
+QUIET |= {"in_scope": True, "forbidden": False, "writable": True, "unattended": False, "exceptions": {}, "custom": []}
+
+
+def invent(kind, dice):
+    """Any value of a type in the policy's input."""
+    arguments = [one for one in get_args(kind) if one is not msgspec.UnsetType]
+    if kind == document.Exceptions:
+        return {rule: dice.choice(["allow", "observe"]) for rule in dice.sample(RULES, 12)}
+    if get_origin(kind) is Literal:
+        return dice.choice(arguments)
+    if get_origin(kind) is list:
+        return [invent(arguments[0], dice) for _ in range(dice.choice([0, 0, 0, 1, 2]))]
+    if get_origin(kind) is tuple:
+        return tuple(dice.sample(RULES, 25))
+    if get_origin(kind) is dict:
+        return {}
+    if arguments:
+        return invent(dice.choice(arguments), dice)
+    if issubclass(kind, msgspec.Struct):
+        members = {name: invent(hint, dice) for name, hint in get_type_hints(kind).items()}
+        quiet = [name for name in members if name in QUIET and kind is not document.Approval and dice.random() < 0.8]
+        return kind(**members | {name: QUIET[name] for name in quiet})
+    choices = {str: WORDS, bool: [True, False], int: [0, 1, 2, 3, 2**53 - 1], float: [0.0, 1e-7, 0.5]}
+    return dice.choice(choices.get(kind, [None]))
+
+
+@pytest.fixture(scope="module")
+def inputs():
+    dice, made = random.Random(1), []
+    for _ in range(400):
+        one = invent(document.Input, dice)
+        custom = [replace(own, rule="custom.own") for own in one.custom]
+        if dice.random() < 0.75:
+            made.append(replace(one, kind="step", call=invent(document.Call, dice), text=None, custom=custom))
+        else:
+            kind = dice.choice(["entry", "message"])
+            made.append(replace(one, kind=kind, call=None, text=invent(document.Text, dice), custom=custom))
+    return made
+
+
+@pytest.fixture(scope="module")
+def policy():
+    return wasm.CompiledPolicy(wasm.shipped())
+
+
+@pytest.fixture
+def step():
+    """A step that breaks no rule."""
+    call = document.Call("bash", None, True, True, False, 0, [], [], [], [], [], [], [], [], [])
+    run = document.Run("run", "active", 0, None, 4, "public", "public")
+    agent = document.Agent("agent", "ana", False)
+    return document.Input(1, "step", "standard", "enforce", agent, run, None, call, None, [], {})
+
+
+def comparable(ruling):
+    return ruling.verdict, set(ruling.violations)
+
+
+def test_inputs_reach_every_rule_verdict_and_status(inputs, policy):
+    rulings = [policy.decide(one) for one in inputs]
+    found = [violation for ruling in rulings for violation in ruling.violations]
+    assert {violation.rule for violation in found} == {rule for rule in RULES if not rule.startswith("system.")}
+    assert {violation.status for violation in found} == {"enforced", "observed", "excepted", "approved"}
+    assert {ruling.verdict for ruling in rulings} == set(STRICTNESS)
+
+
+def test_inputs_fit_the_published_schema(inputs):
+    validator = jsonschema.Draft202012Validator(msgspec.json.schema(document.Input))
+    plain = json.loads(msgspec.json.encode(inputs))
+    assert [error.message for one in plain for error in validator.iter_errors(one)] == []
+    assert not validator.is_valid(plain[0] | {"version": 2})
+
+
+def test_wasm_agrees_with_opa(inputs, policy):
+    opa = shutil.which("opa") or shutil.which("opa", path=ROOT / ".tools/bin")
+    if not opa:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("opa is not installed")
+    query = "[answer | some one in input; answer := data.tiergate.main.decision with input as one]"
+    flags = ["--strict-builtin-errors", "--format=raw", "--stdin-input", "--ignore=*_test.rego"]
+    command = [opa, "eval", *flags, f"--data={ROOT / 'policies'}", query]
+    done = subprocess.run(command, input=msgspec.json.encode(inputs), capture_output=True, check=True)
+    expected = msgspec.json.decode(done.stdout, type=list[Ruling])
+    assert [comparable(policy.decide(one)) for one in inputs] == list(map(comparable, expected))
+
+
+def test_verdict_is_the_strictest_that_is_enforced(inputs, policy):
+    for ruling in map(policy.decide, inputs):
+        enforced = [violation.verdict for violation in ruling.violations if violation.status == "enforced"]
+        assert ruling.verdict == max(enforced, key=STRICTNESS.index, default="allow")
+
+
+@pytest.mark.parametrize("verdict", STRICTNESS[1:])
+def test_adding_a_violation_never_softens(inputs, policy, verdict):
+    for one in inputs:
+        more = replace(one, custom=[*one.custom, document.Custom("custom.more", verdict, "One more")])
+        assert STRICTNESS.index(policy.decide(more).verdict) >= STRICTNESS.index(policy.decide(one).verdict)
+
+
+def test_reordering_and_repeating_parts_changes_nothing(inputs, policy):
+    for one in (one for one in inputs if one.call):
+        names = ("paths", "hosts", "packages", "effects", "outlets", "labelled", "licences", "untrusted")
+        call = replace(one.call, **{name: getattr(one.call, name)[::-1] * 2 for name in names})
+        mixed = replace(one, call=call, custom=one.custom[::-1] * 2)
+        assert comparable(policy.decide(mixed)) == comparable(policy.decide(one))
+
+
+def with_paths(step, count):
+    paths = [document.Path(f"/srv/x{n}", "write", "outside", "", False, False, True, {}) for n in range(count)]
+    return replace(step, call=replace(step.call, paths=paths))
+
+
+def test_work_grows_linearly_with_violations(step, monkeypatch):
+    """Counted in wasm instructions, so that the machine's speed plays no part. Running out of them is a trap."""
+    config = wasmtime.Config()
+    config.consume_fuel = True
+    engine, fuel = wasmtime.Engine(config), 10**9
+    stores = []
+
+    def fuelled(engine):
+        stores.append(wasmtime.Store(engine))
+        stores[-1].set_fuel(fuel)
+        return stores[-1]
+
+    monkeypatch.setattr(wasm, "Store", fuelled)
+    monkeypatch.setattr(wasm, "_compile", lambda code: (engine, wasmtime.Module(engine, code)))
+    metered = wasm.CompiledPolicy(wasm.shipped())
+    metered.decide(with_paths(step, 500))
+    each = (fuel - stores[-1].get_fuel()) // 500
+    for count in (1500, 5000, 20_000):
+        fuel = 2 * each * count
+        stores[-1].set_fuel(fuel)
+        assert len(metered.decide(with_paths(step, count)).violations) == count
+
+
+def test_input_that_cannot_be_judged_fails_and_the_next_is_judged(step, policy):
+    for broken in (replace(step, version=2), replace(step, call=None), replace(step, run=None)):
+        with pytest.raises(PolicyError, match="gave no decision"):
+            policy.decide(broken)
+        assert policy.decide(step) == Ruling("allow", [])
+
+
+def test_running_out_of_memory_fails_and_the_next_is_judged(step, monkeypatch):
+    monkeypatch.setattr(wasm, "_PAGES_AT_MOST", 32)
+    small = wasm.CompiledPolicy(wasm.shipped())
+    for count in (2000, 50_000):
+        with pytest.raises(PolicyError):
+            small.decide(with_paths(step, count))
+        assert small.decide(with_paths(step, 1)).verdict == "hold"
+
+
+DENIAL = {"rule": "effect.wipe", "verdict": "deny", "reason": "A reason", "status": "enforced"}
+NONSENSE = {
+    "nothing": "",
+    "undefined": [],
+    "an empty result": [{"result": {}}],
+    "true": [{"result": True}],
+    "two results": [{"result": {"verdict": "allow", "violations": []}}] * 2,
+    "an unknown verdict": [{"result": {"verdict": "fine", "violations": []}}],
+    "no violations member": [{"result": {"verdict": "allow"}}],
+    "an allow beside a denial": [{"result": {"verdict": "allow", "violations": [DENIAL]}}],
+    "a hold with no rule": [{"result": {"verdict": "hold", "violations": []}}],
+}
+
+
+@pytest.mark.parametrize("answer", NONSENSE.values(), ids=NONSENSE)
+def test_nonsense_answer_denies_even_in_observe_mode(answer, monkeypatch):
+    monkeypatch.setattr(wasm._Machine, "evaluate", lambda *_: b"" if answer == "" else json.dumps(answer).encode())
+    assert outcome("ls", {"mode": "observe"}) == "deny system.policy"
