@@ -7,10 +7,11 @@ import re2
 
 from tiergate_classifiers.calls import command_tools, file_tools, web_tools
 from tiergate_classifiers.calls.call import Call
-from tiergate_classifiers.calls.facts import Access, EffectKind, Facts, ToolEffect
+from tiergate_classifiers.calls.facts import Access, Effect, EffectKind, Facts, ToolEffect
 from tiergate_classifiers.calls.hosts import is_loopback
 from tiergate_classifiers.calls.names import fold_key, unprefixed, word_set, words
 from tiergate_classifiers.calls.patches import read_patch
+from tiergate_classifiers.calls.pushes import ANY, destination
 from tiergate_classifiers.calls.shell import read_shell
 from tiergate_classifiers.calls.verbs import Action, action_of
 
@@ -45,7 +46,6 @@ _EFFECTS: dict[Action, EffectKind] = {
     "change": "change",
     "delete": "change",
     "send": "send",
-    "push": "push",
     "publish": "publish",
     "deploy": "deploy",
     "drop": "drop",
@@ -59,6 +59,7 @@ _DESCRIBED: dict[ToolEffect, Action] = {
     "publish": "publish",
     "deploy": "deploy",
 }
+_WIDENING_KEYS = ("refspec", "refspecs", "remotebranch", "targetbranch", "all", "mirror", "tags", "args", "options")
 _LONGEST_KEY = 128
 
 
@@ -96,12 +97,23 @@ def read_undescribed(call: Call, annotations: Mapping[str, object]) -> None:
     if action == "upload":
         hosts = call.facts.hosts
         call.effect("change" if hosts and all(is_loopback(use.host) for use in hosts) else "upload")
+    elif action == "push":
+        _read_push(call)
     elif action in _EFFECTS:
         call.effect(_EFFECTS[action])
     elif annotations.get("readOnlyHint") is False or annotations.get("destructiveHint") is True:
         call.effect("change")
     if annotations.get("openWorldHint") is True and action in ("run", "change", "delete"):
         call.effect("send")
+
+
+def _read_push(call: Call) -> None:
+    """The remote and the branch are known only if the call names each once, and nothing that may add to them."""
+    remote, branch = (
+        values[0] if len(values) == 1 and isinstance(values[0], str) and not call.has(_WIDENING_KEYS) else ANY
+        for values in (call.values(["remote"]), call.values(["branch"]))
+    )
+    call.facts.effects.append(Effect("push", call.tool, {"remote": remote, "branch": destination(branch)}))
 
 
 def _read_language(call: Call, language: Literal["shell", "sql"]) -> None:

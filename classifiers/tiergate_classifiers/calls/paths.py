@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from tiergate_classifiers.calls.facts import PathUse
 from tiergate_classifiers.calls.globs import Name, expands_to, plain, wildcard
 
-_TEMP_FOLDERS = (
+TEMP_FOLDERS = (
     "/tmp",
     "/var/tmp",
     "/dev/shm",
@@ -195,7 +195,7 @@ def _holds(folder: str, path: str) -> bool:
 
 
 def _temp_folder(path: str) -> str | None:
-    for folder in _TEMP_FOLDERS:
+    for folder in TEMP_FOLDERS:
         if path.startswith(folder) and _holds(folder, path):
             return folder
     if "/." not in path:

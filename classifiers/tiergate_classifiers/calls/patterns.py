@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from tiergate_classifiers.calls.facts import PathUse
 from tiergate_classifiers.calls.globs import Name, expands_to, plain, wildcard, within
-from tiergate_classifiers.calls.paths import home_depth, home_of, names, normalise, split
+from tiergate_classifiers.calls.paths import TEMP_FOLDERS, home_depth, home_of, names, normalise, split
 
 _DEEP = wildcard("**")
 _HOMES = (["~"], ["", "root"], ["", "home", "*"], ["", "users", "*"])
@@ -54,9 +54,11 @@ class PathSet:
         return False
 
     def _reaches_beneath(self, use: PathUse, parts: list[Name]) -> bool:
-        """Listing anything, and searching or formatting the whole workdir, single nothing out."""
+        """Listing anything, searching or formatting the whole workdir and unpacking in `/tmp` single nothing out."""
         if use.access in ("list", "delete"):
             return use.access == "delete"
+        if use.access == "write" and use.path in TEMP_FOLDERS:
+            return False
         start = [part.text for part in parts[: parts.index(_DEEP) if _DEEP in parts else len(parts)]]
         return start != [part.lower() for part in self._base[: len(start)]]
 

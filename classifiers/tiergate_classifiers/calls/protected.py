@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from tiergate_classifiers.calls.facts import PathUse
 from tiergate_classifiers.calls.globs import Name, expands_to, plain, wildcard
 from tiergate_classifiers.calls.names import word_set
-from tiergate_classifiers.calls.paths import home_depth, names
+from tiergate_classifiers.calls.paths import home_depth, names, split
 
 _ENVIRONMENT = "an environment file"
 _PRIVATE_KEY = "a private key"
@@ -58,6 +58,7 @@ _HOOK_PLACES = {
 # Folders that exist to hold credentials, wherever they are. Others count only beneath a home folder.
 _SECRET_FOLDERS = word_set(".ssh .gnupg .aws .kube")
 _SYSTEM_FOLDERS = word_set("etc proc run")
+_IN_SYSTEM_FOLDERS = ("/etc/shadow", "/etc/ssl/private", "/etc/ssh/ssh_host_rsa_key", "/run/secrets")
 # A folder with one of these names is a virtual environment or source code.
 _ALWAYS_FILES = _ENVIRONMENT_FILES | {"kubeconfig"}
 # Files that a glob may find in any folder. It finds other single names only in a home folder: `.git*` is harmless.
@@ -109,6 +110,16 @@ def protection(use: PathUse) -> str | None:
         elif not _is_exempt(first, found, last):
             return description
     return _by_name(last, parts)
+
+
+def protected_beneath(folder: str) -> str | None:
+    """A protected path that a folder such as a home holds as a rule, so that a copy of the folder takes it along."""
+    parts = split(folder)
+    if parts in ([""], ["", "home"], ["", "Users"]):
+        return "~/.ssh"
+    if len(parts) == home_depth(parts):
+        return f"{folder}/.ssh"
+    return next((path for path in _IN_SYSTEM_FOLDERS if path.startswith(f"{folder}/")), None)
 
 
 def is_hook_settings(use: PathUse) -> bool:

@@ -256,6 +256,22 @@ KEYS = st.sampled_from(
         "prompt",
     ]
 )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "remote", "branch"),
+    [
+        ({"remote": "up", "branch": "bot/a"}, "up", "bot/a"),
+        ({"branch": "bot/a:main"}, "*", "main"),
+        ({"branch": "bot/a", "Branch": "main"}, "*", "*"),
+        ({"branch": "bot/a", "tags": True}, "*", "*"),
+    ],
+)
+def test_a_tool_that_pushes_names_its_destination(arguments, remote, branch):
+    (effect,) = read_call("git_push", arguments, APP).effects
+    assert effect.attributes == {"remote": remote, "branch": branch}
+
+
 TEXT = st.text("a/.*{},~ \n:\0\ud800", max_size=12) | st.sampled_from(["view", SITE, "file:///", "SELECT '"])
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | TEXT,

@@ -9,6 +9,15 @@ CASES = {
     "copy to a name": ("cp a b", "read a, write b"),
     "copy to a folder": ("cp a x/b lib", "read a, read x/b, write lib/a, write lib/b"),
     "move": ("mv a lib/", "read a, delete a, write lib/a"),
+    "copy to the temp folder": ("cp -r lib /tmp", "read lib, write /tmp/lib"),
+    "rsync copies a folder": ("rsync -a lib out/", "read lib, write out/lib"),
+    "rsync mirrors its contents": ("rsync -a --delete lib/ out/", "read lib, write out, delete out"),
+    "a new temp name is no glob": ("rm -r $(mktemp -d)", "write /tmp/tmp.XXXXXXXXXX, delete /tmp/tmp.XXXXXXXXXX"),
+    "a process id is a number": ("touch /tmp/$$", "write /tmp/[0-9]*"),
+    "inline SQL knows its folder": (
+        """python <<E\nconnect("a.db").execute("VACUUM INTO 'b.db'")\nE""",
+        "opaque, change, write b.db",
+    ),
     "sed prints": ("sed -n -e 1p a", "read a"),
     "sed edits": ("sed -Ei.bak s/a/b/ a", "read a, write a"),
     "perl edits": ("perl -i.bak -pe s/a/b/ a", "read a, write a, opaque"),
@@ -70,11 +79,30 @@ def test_hosts_keep_their_port(read):
     assert read("curl -d a http://LOCALHOST:9000/").hosts == [HostUse("localhost", "send", 9000)]
 
 
-def test_a_push_names_its_remote_and_each_branch(read):
-    assert [effect.attributes for effect in read("git push -f origin +a:refs/heads/main docs").effects] == [
-        {"remote": "origin", "branch": "main"},
-        {"remote": "origin", "branch": "docs"},
-    ]
+@pytest.mark.parametrize(
+    ("command", "remote", "branches"),
+    [
+        ("git push -f up +a:refs/heads/main docs", "up", "main docs"),
+        ("git push up bot/a:heads/main :old", "up", "main old"),
+        ("git push up HEAD:bot/a", "up", "bot/a"),
+        ("git push up tag bot/a", "up", "refs/tags/bot/a"),
+        ("git push", "*", "*"),
+        ("git push --repo up", "up", "*"),
+        ("git push -u up HEAD", "up", "*"),
+        ("git push up :", "up", "*"),
+        ("git push up bot/$NAME", "up", "*"),
+        ("git push $WHERE bot/a", "*", "bot/a *"),
+        ("git push --all up", "up", "*"),
+        ("git push --mirror up", "up", "*"),
+        ("git push up bot/a --tags", "up", "bot/a *"),
+        ("git push up bot/a --follow", "up", "bot/a *"),
+        ("git -c remote.up.push=bot/a:main push up bot/a", "*", "*"),
+        ("hg push", "*", "*"),
+    ],
+)
+def test_a_push_names_its_remote_and_each_destination(read, command, remote, branches):
+    expected = [{"remote": remote, "branch": branch} for branch in branches.split()]
+    assert [effect.attributes for effect in read(command).effects] == expected
 
 
 def test_commands_are_unwrapped(read):

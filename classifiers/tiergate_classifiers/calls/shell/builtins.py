@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from tiergate_classifiers.calls.shell import marks
 from tiergate_classifiers.calls.shell.call import Call
+from tiergate_classifiers.calls.shell.settings import read_variable
 from tiergate_classifiers.calls.shell.state import Outcome, State, distinct
 from tiergate_classifiers.calls.shell.syntax import DECLARATIONS
 
@@ -105,11 +106,14 @@ def _shift(call: Call) -> Outcome:
 def _declare(call: Call) -> Outcome:
     """Apply assignments that only showed after expansion, as in `export "A=b"`."""
     variables = dict(call.state.variables)
+    call.state = State(call.state.cwds, variables)
     for word in _operands(call):
         name, assigns, value = word.partition("=")
         if assigns or call.words[0] == "unset":
             variables[name] = (value,)
-    return Outcome(State(call.state.cwds, variables), None)
+        if assigns:
+            read_variable(call, name)
+    return Outcome(call.state, None)
 
 
 BUILTINS: dict[str, Callable[[Call], Outcome]] = {

@@ -10,6 +10,7 @@ from tiergate_classifiers.calls.facts import Access, EffectKind, HostUse, PathUs
 from tiergate_classifiers.calls.hosts import host_use, is_loopback
 from tiergate_classifiers.calls.paths import file_url_path
 from tiergate_classifiers.calls.protected import protection
+from tiergate_classifiers.calls.pushes import ANY
 from tiergate_classifiers.calls.shell import marks
 from tiergate_classifiers.calls.shell.report import Report
 from tiergate_classifiers.calls.shell.state import State, distinct
@@ -19,6 +20,7 @@ _SOCKET = re.compile(r"/dev/(?:tcp|udp)/([^/]+)/(.*)")
 _AUTHORITY = re.compile(rf"(?:[\w+.-]+://)?(?:[^/?#]*@)?([^/?#:{marks.QUESTION}]*)(:[^/?#]*)?")
 # On another machine, these mean that it is being changed.
 _CHANGES: frozenset[EffectKind] = frozenset(["opaque", "change"])
+_ANY_DESTINATION = {"remote": ANY, "branch": ANY}
 
 
 class Runner(Protocol):
@@ -52,7 +54,7 @@ class Call:
         return self.runner.script(source, self)
 
     def effect(self, kind: EffectKind, **attributes: str) -> None:
-        self.report.effect(kind, self.detail, attributes)
+        self.report.effect(kind, self.detail, attributes or (_ANY_DESTINATION if kind == "push" else {}))
         if self.remote and kind in _CHANGES:
             self.effect("deploy")
 
@@ -95,7 +97,7 @@ class Call:
         if path := file_url_path(address):
             self.use(path, "write" if access == "send" else "read")
             return
-        use = _host(address, access)
+        use = host_of(address, access)
         if self.report.is_new(use):
             self.report.facts.hosts.append(use)
         if access == "send" and uploads and not is_loopback(use.host):
@@ -115,7 +117,7 @@ class Call:
             self.effect("deploy")
 
 
-def _host(address: str, access: Literal["fetch", "send"]) -> HostUse:
+def host_of(address: str, access: Literal["fetch", "send"]) -> HostUse:
     if not address.isascii() and (match := _AUTHORITY.match(address)):
         if marks.BRACKET not in match[1] and marks.is_pattern(match[1]):
             return HostUse("*", access)

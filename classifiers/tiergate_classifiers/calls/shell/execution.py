@@ -9,6 +9,7 @@ from tiergate_classifiers.calls.shell.arguments import Arguments
 from tiergate_classifiers.calls.shell.call import Call
 from tiergate_classifiers.calls.shell.files import URL, guessed, name_of
 from tiergate_classifiers.calls.shell.inline.search import search_code
+from tiergate_classifiers.calls.shell.settings import read_variable
 
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _SHEBANG = re.compile(r"#!.*?(python|node|perl|ruby|php)")
@@ -22,6 +23,7 @@ def command(call: Call, args: Arguments, word: str) -> str:
         if match := _ASSIGNMENT.match(each):
             call.report.spend(len(call.state.variables))
             call.state = call.state.setting(match[1], [match[2]])
+            read_variable(call, match[1])
         elif each not in ("-", "--"):
             return call.run(words[position:])
     return marks.UNKNOWN

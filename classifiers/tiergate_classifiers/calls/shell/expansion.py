@@ -12,11 +12,13 @@ from tiergate_classifiers.calls.shell.syntax import Parameter, Substitution, Wor
 
 _BLANKS = re.compile(r"[ \t\n]+")
 # Values that differ from run to run but are one plain name or number, so they cannot lead out of a folder.
-_NAMES = {
-    *("$", "?", "#", "!", "RANDOM", "SECONDS", "LINENO"),
-    *("BASHPID", "PPID", "UID", "EUID", "USER", "LOGNAME", "HOSTNAME"),
-}
+_NUMBERS = ("$", "?", "#", "!", "RANDOM", "SECONDS", "LINENO", "BASHPID", "PPID", "UID", "EUID")
+_NAMES = ("USER", "LOGNAME", "HOSTNAME")
 _USUAL = {
+    **dict.fromkeys(_NUMBERS, marks.as_pattern("[0-9]*")),
+    **dict.fromkeys(_NAMES, marks.STAR),
+    **{name: name.lower() for name in ("PYTHON", "PIP", "NODE", "MAKE", "CC", "CARGO")},
+    "CXX": "c++",
     "HOME": "~",
     "TMPDIR": "/tmp",
     "XDG_CONFIG_HOME": "~/.config",
@@ -104,7 +106,7 @@ class Expander:
         if operator in ("", "?", ":?"):
             return values
         if operator in ("-", ":-", "=", ":="):
-            if not all(values) or any(map(marks.is_unknown, values)):
+            if parameter.name not in self.state.variables or not all(values) or any(map(marks.is_unknown, values)):
                 values = distinct((*filter(None, values), *operands))
             if "=" in operator:
                 self.state = self.state.setting(parameter.name, values)
@@ -126,7 +128,7 @@ class Expander:
         if name not in self.state.variables:
             if name == "IFS":
                 return (" ",)
-            return (marks.STAR if name in _NAMES else _USUAL.get(name, marks.UNKNOWN),)
+            return (_USUAL.get(name, marks.UNKNOWN),)
         values = self.state.variables[name]
         if index in ("@", "*"):
             return values

@@ -2,6 +2,8 @@
 
 import re
 
+from tiergate_classifiers.calls.paths import TEMP_FOLDERS
+from tiergate_classifiers.calls.protected import protected_beneath
 from tiergate_classifiers.calls.shell import marks
 from tiergate_classifiers.calls.shell.arguments import Arguments
 from tiergate_classifiers.calls.shell.call import Call
@@ -37,8 +39,16 @@ def edit(call: Call, args: Arguments, word: str) -> None:
     call.use(word, "write", args.program.recursive)
 
 
+def copy(call: Call, word: str, recursive: bool = True) -> None:
+    """Unlike a search, a copy or an archive keeps all that a folder holds, credentials included."""
+    call.use(word, "read", recursive)
+    for folder in call.report.locate(word, call.state) if recursive else ():
+        if path := protected_beneath(folder):
+            call.report.use(path, "read", True, call.detail)
+
+
 def move(call: Call, args: Arguments, word: str) -> None:
-    call.use(word, "read", recursive=True)
+    copy(call, word)
     call.use(word, "delete", recursive=True)
 
 
@@ -49,8 +59,8 @@ def make_folder(call: Call, args: Arguments, word: str) -> None:
 
 def into(call: Call, args: Arguments, word: str) -> None:
     """The destination of a copy, which may be a folder."""
-    sources = args.of("read", "move", "source", "list")
-    is_folder = word.endswith(("/", "/.", "..")) or word in (".", "~") or len(sources) > 1
+    sources = args.of("read", "copy", "move", "source", "list")
+    is_folder = word.endswith(("/", "/.", "..")) or word in (".", "~", *TEMP_FOLDERS) or len(sources) > 1
     is_folder |= args.has("-t", "--target-directory") or not call.report.folders.isdisjoint(
         call.report.locate(word, call.state)
     )
@@ -61,6 +71,8 @@ def into(call: Call, args: Arguments, word: str) -> None:
         inside = f"{word}/{name_of(source.rpartition(':')[2])}"
         if is_folder or name_of(word).startswith("."):
             call.use(inside, "write", recursive)
+        if args.program.mirrors:
+            call.delete(inside if is_folder else word, recursive=True)
         if (content := call.content(source)) is not None:
             call.report.store(inside if is_folder else word, call.state, content)
 
@@ -72,7 +84,7 @@ def is_elsewhere(word: str) -> bool:
 
 def source(call: Call, args: Arguments, word: str) -> None:
     if not is_elsewhere(word):
-        call.use(word, "read", args.program.recursive)
+        copy(call, word, args.program.recursive)
         return
     call.contact(word, "fetch")
     if "://" not in word and call.is_protected(path := word.partition(":")[2]):
@@ -98,7 +110,7 @@ def mount(call: Call, args: Arguments, word: str) -> None:
     named = re.search(r"(?:^|,)(?:source|src)=([^,]*)", word)
     path = named[1] if named else word.partition(":")[0]
     if _PATH.match(path):
-        call.use(path, "read", recursive=True)
+        copy(call, path)
 
 
 def revision(call: Call, args: Arguments, word: str) -> None:

@@ -9,14 +9,9 @@ from tiergate_classifiers.calls.shell.readers.text import printed
 from tiergate_classifiers.calls.shell.redirects import open_redirects
 from tiergate_classifiers.calls.shell.report import Report
 from tiergate_classifiers.calls.shell.scanner import parse
+from tiergate_classifiers.calls.shell.settings import read_variable
 from tiergate_classifiers.calls.shell.state import Outcome, State, merge, restore
 from tiergate_classifiers.calls.shell.walker import Walker
-
-# Programs run the values of these variables as commands.
-_COMMAND_VARIABLES = {
-    *("PAGER", "GIT_PAGER", "MANPAGER", "EDITOR", "VISUAL"),
-    *("GIT_EDITOR", "GIT_SEQUENCE_EDITOR", "GIT_SSH_COMMAND", "GIT_EXTERNAL_DIFF", "PROMPT_COMMAND"),
-}
 
 
 class Interpreter(Walker):
@@ -95,11 +90,9 @@ class Interpreter(Walker):
             joiner = marks.SPLIT if assignment.array else ""
             self.report.spend(len(values) * sum(len(old) + 20 for old in olds))
             values = tuple(old + joiner + value for old in olds for value in values)
-        if assignment.name in _COMMAND_VARIABLES:
-            for value in values:
-                self._evaluate(value, self.call([], state, None))
         self.report.spend(len(state.variables))
         expander.state = state.setting(assignment.name, values)
+        read_variable(self.call([], expander.state, None), assignment.name)
 
     def _command(self, call: Call) -> Outcome:
         words = call.words

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import cast
 
 from tiergate_classifiers.calls.facts import EffectKind
-from tiergate_classifiers.calls.shell import execution, files, marks, packages
+from tiergate_classifiers.calls.shell import execution, files, marks, packages, settings
 from tiergate_classifiers.calls.shell.arguments import Arguments
 from tiergate_classifiers.calls.shell.call import Call
 
@@ -80,6 +80,7 @@ ROLES: dict[str, Role] = {
     "save": lambda call, args, word: call.use(word, "write"),
     "fill": lambda call, args, word: call.use(word, "write", recursive=True),
     "edit": files.edit,
+    "copy": lambda call, args, word: files.copy(call, word, args.program.recursive),
     "move": files.move,
     "mkdir": files.make_folder,
     "into": files.into,
@@ -91,6 +92,8 @@ ROLES: dict[str, Role] = {
     "disk": files.disk,
     "chdir": _nothing,  # applied before every other role
     "setting": _nothing,  # for the entry's reader, or for `saves`
+    "daemon": _nothing,  # these two are for docker's reader
+    "context": _nothing,
     "url": _url,
     "repository": _repository,
     "database": lambda call, args, word: _url(call, args, word) if "://" in word else None,
@@ -103,6 +106,8 @@ ROLES: dict[str, Role] = {
     "command": execution.command,
     "line": execution.line,
     "shell": execution.shell,
+    "helper": settings.helper,
+    "named_helper": settings.named_helper,
     "code": execution.code,
     "script": execution.script,
     "module": _module,

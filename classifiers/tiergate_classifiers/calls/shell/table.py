@@ -12,7 +12,7 @@ from typing import Any, get_args
 from tiergate_classifiers.calls.facts import EffectKind
 
 _EFFECTS = frozenset([*get_args(EffectKind), "none"])
-_SWITCHES = ("recursive", "search", "everyday", "clusters", "saves", "edits", "wraps")
+_SWITCHES = ("recursive", "search", "everyday", "clusters", "saves", "edits", "mirrors", "wraps")
 _TEXTS = ("default", "language")
 
 
@@ -48,6 +48,7 @@ class Program:
     writes: tuple[str, ...] = ()
     recursive: bool = False
     edits: bool = False
+    mirrors: bool = False
     saves: bool = False
     wraps: bool = False
     search: bool = False

@@ -77,7 +77,7 @@ class _Search:
             folder = invocation.receiver[0] + "/" if invocation.receiver and invocation.receiver != _IMPORTED else ""
             return [folder + marks.as_pattern(first[0])]
         if name in _VALUES or name in _TEMPORARY:
-            return [_VALUES.get(name, f"/tmp/tmp{marks.STAR}")]
+            return [_VALUES.get(name, "/tmp/tmpXXXXXXXX")]
         if name in ("require", "__import__", "import_module"):
             self._files("load", "", False, invocation)
             return _IMPORTED

@@ -3,6 +3,7 @@
 from tiergate_classifiers.calls.shell import marks
 from tiergate_classifiers.calls.shell.arguments import Arguments, parse_arguments
 from tiergate_classifiers.calls.shell.call import Call
+from tiergate_classifiers.calls.shell.files import copy
 from tiergate_classifiers.calls.shell.roles import apply
 
 
@@ -21,12 +22,20 @@ def tar(call: Call, args: Arguments) -> str:
     extracts = args.has("-x", "--extract", "--get")
     for member in args.operands or (["."] if extracts else []):
         if creates:
-            call.use(member, "read", recursive=True)
+            copy(call, member)
             if args.has("--remove-files"):
                 call.delete(member, recursive=True)
         elif extracts:
             call.use(member, "read" if args.has("-O", "--to-stdout") else "write", recursive=True)
     return output
+
+
+def rsync(call: Call, args: Arguments) -> str:
+    """A source that ends in a slash stands for what the folder holds."""
+    args.values = [
+        (role, f"{word}." if role == "source" and word.endswith("/") else word) for role, word in args.values
+    ]
+    return apply(call, args)
 
 
 def dd(call: Call, args: Arguments) -> str:

@@ -1,9 +1,26 @@
 """Commands that reach into containers."""
 
+from dataclasses import replace
+
+from tiergate_classifiers.calls.hosts import is_loopback
 from tiergate_classifiers.calls.shell.arguments import Arguments
-from tiergate_classifiers.calls.shell.call import Call
+from tiergate_classifiers.calls.shell.call import Call, host_of
 from tiergate_classifiers.calls.shell.files import is_elsewhere
 from tiergate_classifiers.calls.shell.roles import apply
+
+_LOCAL_CONTEXTS = ("default", "desktop-", "colima", "orbstack", "rancher-desktop", "rootless", "podman-machine")
+
+
+def docker(call: Call, args: Arguments) -> str:
+    """With a daemon on another machine, to start or stop a container is to deploy."""
+    variables = call.state.variables
+    for address in (*args.of("daemon"), *variables.get("DOCKER_HOST", ()), *variables.get("CONTAINER_HOST", ())):
+        if address and not address.startswith(("unix:", "npipe:", "fd:", "/")):
+            call.contact(address, "fetch")
+            call.remote |= not is_loopback(host_of(address, "fetch").host)
+    for context in (*args.of("context"), *variables.get("DOCKER_CONTEXT", ())):
+        call.remote |= bool(context) and not context.startswith(_LOCAL_CONTEXTS)
+    return apply(call, args)
 
 
 def container(call: Call, args: Arguments) -> str:
@@ -11,7 +28,7 @@ def container(call: Call, args: Arguments) -> str:
     if entry_points := args.of("setting"):
         args.rest = [*args.of("command"), *args.rest]
         args.values = [*(value for value in args.values if value[0] != "command"), ("command", entry_points[-1])]
-    return apply(call, args)
+    return docker(call, args)
 
 
 def pod(call: Call, args: Arguments) -> str:
@@ -21,10 +38,12 @@ def pod(call: Call, args: Arguments) -> str:
 
 
 def container_copy(call: Call, args: Arguments) -> str:
-    """`docker cp`, where `name:path` is a container on this machine and not a host."""
+    """`docker cp`, where `name:path` is a container and not a host."""
+    if any(map(is_elsewhere, args.of("into"))):
+        args.program = replace(args.program, effect="change")
     args.values = [
         (role, word.partition(":")[2] if is_elsewhere(word) else word)
         for role, word in args.values
         if not (role == "into" and is_elsewhere(word))
     ]
-    return apply(call, args)
+    return docker(call, args)

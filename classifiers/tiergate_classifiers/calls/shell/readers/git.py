@@ -2,38 +2,34 @@
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 
+from tiergate_classifiers.calls.pushes import ANY, destination
 from tiergate_classifiers.calls.shell import marks
 from tiergate_classifiers.calls.shell.arguments import Arguments
 from tiergate_classifiers.calls.shell.call import Call
 from tiergate_classifiers.calls.shell.files import name_of
 from tiergate_classifiers.calls.shell.roles import apply
+from tiergate_classifiers.calls.shell.settings import read_git_setting
 
 _FILE = re.compile(r"^[./]|\.[A-Za-z]\w+\Z")
-_COMMAND_SETTINGS = ("core.pager", "core.editor", "core.sshcommand", "core.fsmonitor", "diff.external", "pager.")
+# With any of these a push may change more than its refspecs say.
+_WIDENING_FLAGS = ("--all", "--branches", "--mirror", "--tags", "--follow-tags", "--recurse-submodules")
+_REDIRECTING_SETTINGS = ("remote.", "url.", "push.", "include")
 
 
 def git(call: Call, args: Arguments, **attributes: str) -> str:
     for setting in args.of("setting"):
         name, _, value = setting.partition("=")
-        _read_setting(call, name, value, args.operands[1:])
+        read_git_setting(call, name, value, args.operands[1:])
     return apply(call, args, **attributes)
-
-
-def _read_setting(call: Call, name: str, value: str, arguments: list[str]) -> None:
-    """Some settings hold commands, which git runs now or later."""
-    name = name.lower()
-    if name.startswith(_COMMAND_SETTINGS) or (value.startswith("!") and name.startswith(("alias.", "credential."))):
-        call.script(" ".join([value.removeprefix("!"), *arguments]))
-    elif name.startswith("alias."):
-        call.run(["git", *value.split(), *arguments])
 
 
 def config(call: Call, args: Arguments) -> str:
     operands = args.operands[1:] if args.operands[:1] == ["set"] else args.operands
     sets = len(operands) > 1 and operands[0] != "get" and not any(flag.startswith("--get") for flag in args.flags)
     if sets:
-        _read_setting(call, operands[0], operands[1], [])
+        read_git_setting(call, operands[0], operands[1], [])
     if sets or args.has("--unset", "--unset-all", "--edit", "-e", "--remove-section"):
         paths = ["~/.gitconfig"] * args.has("--global") + ["/etc/gitconfig"] * args.has("--system") + args.of("read")
         for path in paths:
@@ -42,14 +38,31 @@ def config(call: Call, args: Arguments) -> str:
 
 
 def push(call: Call, args: Arguments) -> str:
-    remote, *refspecs = map(marks.shown, args.operands or [""])
-    known = {"remote": remote} if remote else {}
-    branches = [each.rpartition(":")[2].removeprefix("+").removeprefix("refs/heads/") for each in refspecs]
+    remote, *refspecs = args.operands or args.of("repository") or [ANY]
+    branches = [
+        ANY if marks.is_unknown(refspec) else f"refs/tags/{refspec}" if before == "tag" else destination(refspec)
+        for before, refspec in pairwise(["", *refspecs])
+        if refspec != "tag"
+    ]
+    if _is_redirected(call, args):
+        remote, branches = ANY, []
+    # An unknown word in the remote's place may hold refspecs too.
+    if not branches or args.has(*_WIDENING_FLAGS) or marks.is_unknown(remote):
+        branches.append(ANY)
+    *others, last = ({"remote": marks.shown(remote), "branch": marks.shown(branch)} for branch in branches)
     # One effect for each branch, so that a rule about one is not passed by naming another beside it.
-    for branch in branches[:-1] if args.program.effect == "push" else ():
+    for attributes in others if args.program.effect == "push" else ():
         call.report.spend(len(call.detail))
-        call.effect("push", **known, branch=branch)
-    return git(call, args, **known, **({"branch": branches[-1]} if branches else {}))
+        call.effect("push", **attributes)
+    return git(call, args, **last)
+
+
+def _is_redirected(call: Call, args: Arguments) -> bool:
+    """Whether settings given with the push may send it somewhere else than it says."""
+    names = [setting.lower() for setting in args.of("setting")]
+    return any(name.startswith(_REDIRECTING_SETTINGS) or marks.is_unknown(name[:1]) for name in names) or any(
+        name in call.state.variables for name in ("GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS")
+    )
 
 
 def clone(call: Call, args: Arguments) -> str:

@@ -76,9 +76,11 @@ def which(call: Call, args: Arguments) -> str:
 def mktemp(call: Call, args: Arguments) -> str:
     template = next(iter(args.operands), "")
     folder = next(iter(args.of("setting")), "." if template and not args.has("-t", "--tmpdir") else "/tmp")
-    name = re.sub("X{3,}", marks.STAR, template) if "XXX" in template else f"tmp.{marks.STAR}"
+    # The name is new, so unlike a glob it reaches nothing that exists. The template stands for it.
+    name = template if "XXX" in template else "tmp.XXXXXXXXXX"
     path = name if name.startswith(("/", "~")) else f"{folder}/{name}"
-    call.use(path, "write")
+    if not args.has("-u", "--dry-run"):
+        call.use(path, "write")
     call.report.folders.update(call.report.locate(path, call.state))
     return path + "\n"
 
