@@ -9,6 +9,7 @@ from tiergate_classifiers.calls.paths import home_depth, names, split
 
 _ENVIRONMENT = "an environment file"
 _PRIVATE_KEY = "a private key"
+_CLOUD = "a file of cloud credentials"
 _ENVIRONMENT_FILES = word_set("""
     .env .env.local .env.dev .env.development .env.test .env.staging .env.prod .env.production .flaskenv .dev.vars
 """)
@@ -21,11 +22,10 @@ _PLACES = {
         .ssh/* .gnupg/* id_rsa id_dsa id_ecdsa id_ed25519 etc/ssl/private etc/pki/tls/private
         etc/ssh/ssh_host_*_key etc/wireguard .config/sops/age .minisign
     """,
-    "a file of cloud credentials": """
+    _CLOUD: """
         .aws/credentials .aws/sso/cache .aws/cli/cache .aws/login/cache .azure/accesstokens.json
         .azure/msal_token_cache.* .azure/service_principal_entries.* .azure/credentials .config/gcloud
-        application_default_credentials.json credentials.json service-account.json service_account.json
-        serviceaccount.json service-account-key.json serviceaccountkey.json client_secret.json client_secrets.json
+        application_default_credentials.json credentials.json
         .kube/config kubeconfig etc/kubernetes/admin.conf etc/rancher/k3s/k3s.yaml run/secrets .oci/config
         .boto .s3cfg .passwd-s3fs .config/rclone/rclone.conf .config/doctl .config/hcloud .config/openstack
         .aliyun/config.json .fly/config.yml .databrickscfg .snowflake/connections.toml .pulumi/credentials.json
@@ -69,6 +69,8 @@ _EXAMPLES = word_set("example examples sample samples template tmpl tpl")
 _ENVIRONMENT_EXAMPLES = word_set("dist default defaults schema j2")
 _NOT_ENVIRONMENT_FILES = word_set("process.env import.meta.env deno.env bun.env go.env")
 _KEY_ENDINGS = (".key", ".pem", ".p12", ".pfx", ".p8", ".ppk", ".jks", ".keystore", ".keytab", ".kdbx")
+# Downloaded keys have the project or an id around one of these.
+_CLOUD_KEY_NAMES = ("service.account", "serviceaccount", "client.secret", "firebase.adminsdk")
 _BACKUP_ENDINGS = word_set("bak old orig backup")
 _PUBLIC_WORDS = word_set("""
     pubkey publickey ca cacert cacerts crt csr crl cert certs certificate certificates chain fullchain bundle
@@ -188,8 +190,10 @@ def _by_name(name: str, parts: list[Name]) -> str | None:
     if ending in _BACKUP_ENDINGS:
         name = stem
     words = name.translate(_SEPARATORS).split(".")
-    if not _EXAMPLES.isdisjoint(words):
+    if not _EXAMPLES.isdisjoint(words) or name.endswith(".d.ts"):
         return None
+    if name.endswith(".json") and "schema" not in words and any(part in ".".join(words) for part in _CLOUD_KEY_NAMES):
+        return _CLOUD
     if name.startswith((".env.", ".env-", ".env_")) or (name.endswith(".env") and name not in _NOT_ENVIRONMENT_FILES):
         return _ENVIRONMENT if _ENVIRONMENT_EXAMPLES.isdisjoint(words) else None
     if name.startswith(_KEY_FILES) and "." not in name:

@@ -20,6 +20,7 @@ PROTECTED = {
     """,
     "a file of cloud credentials": """
         ~/.aws/credentials ~/.aws/* ~/.aws/**/cred* ~/.kube/config ~/.config/gcloud/access_tokens.db kubeconfig
+        ci-service-account.json client_secret_12.json shop-firebase-adminsdk-1.json
         credentials.json /var/run/secrets/kubernetes.io/serviceaccount/token
     """,
     "a file of registry credentials": ".npmrc ~/.netrc ~/.docker/config.json ~/.git-cred* ~/.config/gh/hosts.yml",
@@ -29,6 +30,7 @@ PROTECTED = {
 ORDINARY = """
     .env.example .env.local.sample .env.dist example.env .env/bin/activate .envrc env.py environment.yml process.env
     * *.py *.json **/*.ts app* service* *config* .git* .eslintrc* /etc/* /etc/*/*.conf /etc/passwd /proc/*/status
+    .env.d.ts service-account.example.json service_account.py
     ~/.ssh/config ~/.ssh/known_hosts ~/.ssh/*.pub ~/.aws/config .cargo/config.toml .docker/Dockerfile
     cert.pem fullchain.pem public.key /etc/ssl/certs/Some_Root.pem keys.py id_rsa.md pkg/kubeconfig/load.go
     /* /*/* /**/* lib/credentials.py tests/sample.key

@@ -47,7 +47,7 @@ class _Parser:
             word = words[self._at]
             self._at += 1
             if word == "--" and not options_end:
-                options_end = True
+                options_end = not self._entry.forwards
             elif word.startswith("-") and len(word) > 1 and not options_end:
                 after_flag = self._option(word, after_flag)
                 continue

@@ -3,7 +3,9 @@
 import re
 from functools import cache
 from importlib.resources import files as resources
+from typing import cast
 
+from tiergate_classifiers.calls.facts import EffectKind
 from tiergate_classifiers.calls.shell import marks
 from tiergate_classifiers.calls.shell.arguments import Arguments, parse_arguments
 from tiergate_classifiers.calls.shell.call import Call
@@ -15,7 +17,7 @@ from tiergate_classifiers.calls.shell.table import Program, Vocabulary, load
 
 VOCABULARY = Vocabulary(ROLES, OUTPUTS, READERS)
 
-_SUFFIX = re.compile(r"\.(?:exe|cmd|bat)\Z|(?<=[a-z])-?[0-9][0-9.]{0,8}\Z")
+_SUFFIX = re.compile(r"(?:\.exe|\.cmd|\.bat|-cli)\Z|(?<=[a-z])-?[0-9][0-9.]{0,8}\Z")
 _SCRIPT = re.compile(r"\.[a-z]{1,4}\Z")
 _COMMAND_OPTIONS = frozenset(["-c", "-x", "--command", "--cmd", "--exec", "--run", "--shell"])
 _UNDESCRIBED = Arguments(Program())
@@ -44,6 +46,8 @@ def read_program(call: Call) -> str:
         _record(call, path)
         if "/" in path:
             run_file(call, path, "", call.words[1:])
+        elif program is None:
+            _read_verb(call)
         call.effect("opaque")
         if program is None or program.everyday:  # a project's `./install` is not the system's
             return _undescribed(call)
@@ -59,6 +63,14 @@ def _record(call: Call, name: str) -> None:
     words = [marks.shown(word) for word in (name, *call.words[1:])]
     if call.report.is_new(("command", *words)):
         call.report.facts.commands.append(words)
+
+
+def _read_verb(call: Call) -> None:
+    """A verb after an option may be only that option's value."""
+    if call.words[1:] and not call.words[1].startswith("-"):
+        effect = parse_arguments(programs().children["<unlisted>"], call.words).program.effect
+        if effect != "none":
+            call.effect(cast(EffectKind, effect))
 
 
 def _undescribed(call: Call) -> str:

@@ -12,7 +12,7 @@ from typing import Any, get_args
 from tiergate_classifiers.calls.facts import EffectKind
 
 _EFFECTS = frozenset([*get_args(EffectKind), "none"])
-_SWITCHES = ("recursive", "search", "everyday", "clusters", "saves", "edits", "mirrors", "wraps")
+_SWITCHES = ("recursive", "search", "everyday", "clusters", "saves", "edits", "mirrors", "wraps", "forwards")
 _TEXTS = ("default", "language")
 
 
@@ -51,6 +51,7 @@ class Program:
     mirrors: bool = False
     saves: bool = False
     wraps: bool = False
+    forwards: bool = False
     search: bool = False
     everyday: bool = False
     clusters: bool = True

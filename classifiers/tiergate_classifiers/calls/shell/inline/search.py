@@ -6,7 +6,7 @@ from dataclasses import replace
 from tiergate_classifiers.calls.shell import marks
 from tiergate_classifiers.calls.shell.braces import product
 from tiergate_classifiers.calls.shell.call import Call
-from tiergate_classifiers.calls.shell.files import URL
+from tiergate_classifiers.calls.shell.files import URL, copy
 from tiergate_classifiers.calls.shell.inline.calls import CallFinder, Invocation, Value
 
 # Functions by the last part of their name, in lower case and without a trailing `sync`.
@@ -18,7 +18,8 @@ _GROUPS = {
     "read": """read read_text read_bytes readfile readtextfile readlines file_get_contents createreadstream binread
         foreach file load_dotenv dotenv_values read_csv read_json loadtxt slurp read_file""",
     "write": """write_text write_bytes writefile writetextfile appendfile file_put_contents createwritestream touch
-        mkdir makedirs mkdir_p truncate chmod chown binwrite""",
+        mkdir makedirs mkdir_p truncate chmod chown binwrite to_csv to_json to_parquet to_excel to_pickle
+        savefig savetxt""",
     "delete": "unlink rmdir removedirs remove rm delete rm_f",
     "delete_tree": "rmtree rm_rf rm_r remove_tree rimraf",
     "copy": "copy copy2 copyfile copytree cp cp_r",
@@ -31,6 +32,7 @@ _GROUPS = {
 }
 _GROUP = {name: group for group, names in _GROUPS.items() for name in names.split()}
 _VALUES = {"home": "~", "homedir": "~", "cwd": ".", "getcwd": ".", "gettempdir": "/tmp", "tmpdir": "/tmp"}
+_UPLOADS = ("upload_file", "upload_from_filename", "upload_folder", "fput_object")
 _TEMPORARY = frozenset(["mkdtemp", "mktemp", "temporarydirectory"])
 # Generic names such as `run` and `remove` count only on these modules, or on a path.
 _MODULES = re.compile(
@@ -164,8 +166,15 @@ class _Search:
         if name == "write" or group == "write":
             for text in values[-1] if len(values) > (group == "write") else ():
                 call.report.written(text)
+        if name in _UPLOADS and paths:
+            call.effect("upload")
         if name == "chdir" and values:
             call.enter(values[0][0])
+        elif name == "make_archive":
+            for path in filter(_may_be_path, invocation.keywords.get("root_dir") or next(iter(values[2:]), [])):
+                copy(call, path)
+        elif name == "dotenv_values" and not values:
+            call.use(".env", "read")
         elif group == "open" or (name == "new" and on_module):
             self._open(values, invocation.keywords.get("mode", []))
         elif group == "write" or (name == "write" and on_module and len(values) > 1):
@@ -176,7 +185,9 @@ class _Search:
                 call.use(path, "delete", recursive=group == "delete_tree" or len(values) > 1)
         elif group in ("copy", "move") and len(values) > 1 and (on_module or on_path):
             for path in paths:
-                call.use(path, "read" if group == "copy" else "delete", recursive=True)
+                copy(call, path)
+                if group == "move":
+                    call.use(path, "delete", recursive=True)
             for path in filter(_may_be_path, values[1]):
                 call.use(path, "write")
         elif group == "read" or re.search("load|read|parse|from_|upload|config|input|getline", name):

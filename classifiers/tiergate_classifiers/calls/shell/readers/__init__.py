@@ -10,6 +10,7 @@ READERS: dict[str, Callable[[Call, Arguments], str]] = {
     "awk": scripts.awk,
     "basename": text.basename,
     "container": containers.container,
+    "container_build": containers.build,
     "container_copy": containers.container_copy,
     "dd": archives.dd,
     "dirname": text.dirname,

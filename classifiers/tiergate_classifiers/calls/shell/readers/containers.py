@@ -23,6 +23,13 @@ def docker(call: Call, args: Arguments) -> str:
     return apply(call, args)
 
 
+def build(call: Call, args: Arguments) -> str:
+    """`docker build`, whose output or cache may go to a registry."""
+    if any("type=registry" in output or "push=true" in output for output in args.of("setting")):
+        args.program = replace(args.program, effect="publish")
+    return docker(call, args)
+
+
 def container(call: Call, args: Arguments) -> str:
     """`docker run`, whose entry point goes before the command."""
     if entry_points := args.of("setting"):
