@@ -92,7 +92,7 @@ REFUSED = {
     "a tool twice": ("tools: {refund: {effect: send}, Refund: {effect: read}}", "refund is described twice"),
     "a wrong value": ("\nprofile: Strict", "line 2: profile should be 'standard' or 'strict'"),
     "no value": ("mode:", "line 1: mode should be"),
-    "text for a list": ("brief: {scope: {write: src/**}}", "brief.scope.write should be a list"),
+    "text for a list": ("brief: {scope: {write: src/**}}", "brief.scope.write should be a valid list"),
     "true for a number": ("approvals: {quorum: true}", "approvals.quorum should be a number"),
     "a quorum of none": ("approvals: {quorum: 0}", "approvals.quorum should be greater than or equal to 1"),
     "a wrong duration": ("approvals: {expires: 1 hour}", "a duration such as 90s"),

@@ -74,7 +74,7 @@ def test_replay_shows_people_what_would_be_interrupted(run, tmp_path):
     status, out, err = run("replay", "-", stdin=f"{recording('noisy', *steps)}\n{recording('quiet')}".encode())
     assert status == 0
     assert out.startswith("noisy\n  step 1   deny  secret.outbound  $ curl example.com/[secret:")
-    assert "Judged 2 steps. 1 of 2 runs would be interrupted." in out
+    assert "Judged 2 runs and 2 steps. 1 run would be interrupted." in out
     assert "Warning: No call has used the tool refnud" in err
 
 

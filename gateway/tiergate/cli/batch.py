@@ -73,8 +73,8 @@ def replay(
 
     stage, faults = asyncio.run(_each_line(load(config, data), file, "Replaying", answer))
     if not as_json:
-        gap, share = "\n" if rules else "", f"{totals['interrupted']:,} of {totals['runs']:,}"
-        say(f"{gap}Judged {_many(totals['steps'], 'step')}. {share} runs would be interrupted.")
+        gap, judged = "\n" if rules else "", f"{_many(totals['runs'], 'run')} and {_many(totals['steps'], 'step')}"
+        say(f"{gap}Judged {judged}. {_many(totals['interrupted'], 'run')} would be interrupted.")
         if rules:
             table(["Rule", "Runs"], ((rule, str(count)) for rule, count in rules.most_common()))
     for warning in stage.coverage.warnings():

@@ -100,8 +100,6 @@ def _explain(model: type[BaseModel], found: ErrorDetails) -> str:
             return f"{where} is missing"
         case "model_type" | "dict_type":
             return f"{where or 'it'} should be an object of keys and values"
-        case "list_type":
-            return f"{where} should be a list"
     message = found["msg"].removeprefix("Value error, ").rstrip(".")
     message = re.sub(r"^(Input|String|List|Dictionary) should", "should", message)
     return f"{where}{' ' if message.startswith('should') else ': '}{message}" if where else message
