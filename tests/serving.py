@@ -208,7 +208,7 @@ class ThreadedGateway:
         return self.client("reviewer-a", "reviewer")
 
     def export(self):
-        return b"".join(self.inside(evidence.export(self.parts.ledger, operator()))).decode()
+        return b"".join(self.inside(evidence.export(self.parts.ledger, operator()))[1]).decode()
 
     def records(self, *types):
         found = [json.loads(line) for line in self.export().split("\n") if line]

@@ -56,6 +56,11 @@ class UnavailableError(TiergateError):
     code = "unavailable"
     rule: ClassVar[str]
 
+    @property
+    def public(self) -> str:
+        """What callers of the API are told."""
+        return str(self)
+
 
 class ClassifierError(UnavailableError):
     rule = "system.classifier"
@@ -67,3 +72,8 @@ class PolicyError(UnavailableError):
 
 class StoreError(UnavailableError):
     rule = "system.store"
+
+    @property
+    def public(self) -> str:
+        # The driver's own words can name the database and its host.
+        return "The store failed, or did not answer in time."

@@ -13,3 +13,10 @@ FORWARDS = Counter("tiergate_forwards", "Steps sent to a backend, by outcome", [
 DELIVERIES = Counter("tiergate_deliveries", "Attempts to deliver a task, a stop or an alert", ["outcome"])
 LOG_SIZE = Gauge("tiergate_audit_records", "Records in the audit log")
 SIGNED_SIZE = Gauge("tiergate_audit_signed_records", "Records that the newest signed head covers")
+
+
+def count_decision(kind: str, verdict: str, rules: tuple[str, ...]) -> None:
+    DECISIONS.labels(kind, verdict).inc()
+    for rule in rules:
+        # A team's Rego can build an id from the call, so all of its rules share one label.
+        RULES.labels("custom" if rule.startswith("custom.") else rule).inc()

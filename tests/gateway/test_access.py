@@ -74,11 +74,12 @@ def test_a_token_cannot_be_altered_to_reach_another_run(serve):
 def test_revoking_a_key_ends_its_run_tokens_at_once(serve, database):
     gateway = serve()
     run = gateway.agent.open()
-    assert run.bash("ls").status == 200
+    assert run.bash("ls", once="a").status == 200
 
     gateway.inside(identity.revoke_keys(gateway.parts.ledger, operator(), "builder"))
 
     assert [run.bash("ls").status, run.client.get("/v1/runs").status, gateway.agent.get("/v1/runs").status] == [401] * 3
+    assert run.bash("ls", once="a").status == 401
 
 
 def test_the_openapi_document_resolves_and_describes_bodies(serve):

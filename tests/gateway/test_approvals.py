@@ -1,6 +1,9 @@
 """An approval is by distinct people, for one exact call, once, and for a while."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 from standardwebhooks import Webhook
@@ -103,6 +106,8 @@ def test_expiry_is_recorded_and_a_clock_set_back_revives_nothing(serve, database
 
     assert second.records("gateway.started")[1]["time"] >= run.at(second).approval(held)["expires_at"]
     assert run.at(second).bash(PUSH).status == 202
+    behind = second.parts.ledger.store.now()
+    eventually(lambda: second.parts.ledger.store.now() > behind)
 
 
 def test_the_repeat_is_decided_afresh(serve):
@@ -137,6 +142,22 @@ def test_a_waiting_call_ends_on_the_deciding_vote_wherever_it_is_cast(serve, vot
         two.client("second", "reviewer").vote(held, vote)
 
         assert waiting.result().status == status
+
+
+def test_a_caller_that_hung_up_does_not_spend_the_approval(serve, receiver, backends):
+    gateway = serve(backends=backends)
+    run = gateway.agent.open()
+    call = {"tool": "bash", "arguments": {"command": PUSH}, "backend": "runner"}
+    with closing(HTTPConnection(gateway.url.removeprefix("http://"))) as impatient:
+        headers = {"Authorization": f"Bearer {run.client.key}"}
+        impatient.request("POST", f"/v1/runs/{run.id}/steps?wait=50", json.dumps(call), headers)
+        (held,) = eventually(lambda: gateway.records("approval.requested"))
+
+    gateway.reviewer.vote(held)
+    eventually(lambda: not gateway.parts.votes)
+
+    assert receiver.posts == []
+    assert run.post("steps", call)["outcome"] == "done"
 
 
 def test_a_wait_with_no_vote_answers_pending(serve):

@@ -24,7 +24,9 @@ seeded = settings(derandomize=True, deadline=None, database=None, max_examples=3
 
 def record(seq, person="person-a"):
     actor = Actor(name="key", person=person, role="agent")
-    event = Event("step.decided", 1000 * seq, actor, {}, "r", "a", "s", "p", "deny", ("x.y",), 0, "enforce", "active")
+    event = Event(
+        "step.decided", 1000 * seq, actor, {}, "r", "a", "s", "p", "deny", ("x.y",), 0, "enforce", "b", "active"
+    )
     draft = Draft.of(event, {"text": f"note {seq}", "payload_key": 1}, Digests("p", "c", "k"))
     return Record(draft.envelope(seq), draft.payload_key, draft.payload)
 

@@ -26,6 +26,9 @@ def execute(place, statement):
     ("statement", "cause"),
     [
         ("UPDATE records SET envelope = CAST(replace(envelope, 'deny', 'hold') AS BLOB)", "not the ones"),
+        ("UPDATE records SET run = NULL WHERE seq = 3", "Record 3 was edited"),
+        ("UPDATE records SET subtree = x'00' WHERE seq = 1", "Record 1 was edited"),
+        ("UPDATE log SET frontier = x'00'", "table log"),
         ("UPDATE records SET payload = CAST(replace(payload, '.env', '.txt') AS BLOB)", "record 3 was edited"),
         ("UPDATE records SET payload = replace(payload, '.env', '.txt')", "was edited"),
         ("UPDATE records SET payload = NULL WHERE seq = 3", "record 3 is missing"),
@@ -51,6 +54,8 @@ def test_an_older_database_neither_verifies_nor_starts(serve, tmp_path):
 
     with pytest.raises(DamagedLogError, match="older backup"):
         serve()
+    salvaged = place.cli("audit", "export")
+    assert (salvaged.returncode, len(salvaged.stdout.splitlines())) == (1, 4)
     checked = place.cli("audit", "verify")
     assert (checked.returncode, "records 4 to 4 are missing" in checked.stderr) == (1, True)
 
@@ -101,7 +106,11 @@ def test_an_auditor_needs_only_the_export_a_head_and_the_key(spawn, tmp_path):
         "audit", "verify", "-", *against, input=(tmp_path / "export").read_text().replace("deny", "hold")
     )
 
-    assert (sound.returncode, "5 records" in sound.stdout, "1 follow" in sound.stdout) == (0, True, True)
+    assert (sound.returncode, "5 records" in sound.stdout, "does not protect the last 1" in sound.stdout) == (
+        0,
+        True,
+        True,
+    )
     assert (forged.returncode, "record 3" in forged.stderr) == (1, True)
     assert place.cli("audit", "verify", "export").returncode == 2
     assert not place.data.exists()

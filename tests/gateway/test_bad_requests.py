@@ -36,6 +36,7 @@ def command(size):
         (b'{"tool": "a", "tool": "b"}', 422, "'tool' twice"),
         (call(b"Infinity"), 422, "Infinity"),
         (call(b"1e999"), 422, "too large"),
+        (call(b"-" + b"1" * 500), 422, "too many digits"),
         (b'{"arguments": {}}', 422, "tool is missing"),
         (b'{"tool": "bash", "argumnets": {}}', 422, "did you mean arguments?"),
         (b'{"tool": "bash", "Tool": "sql"}', 422, "unknown key Tool"),
@@ -60,7 +61,7 @@ def test_a_bad_step_is_refused_by_cause(gateway, body, status, cause):
 
 @pytest.mark.parametrize(
     "body",
-    [call(b"[[[[]]]]"), padded(2000), command(100), call(b'"\\ud83d"'), call(b"1" * 40), b"\xef\xbb\xbf" + call(b"1")],
+    [call(b"[[[[]]]]"), padded(2000), command(100), call(b'"\\ud83d"'), call(b"1" * 500), b"\xef\xbb\xbf" + call(b"1")],
     ids=["depth", "body", "command", "half a character", "a huge number", "byte-order mark"],
 )
 def test_input_at_a_limit_or_merely_odd_is_judged(gateway, body):

@@ -7,7 +7,7 @@ import stat
 
 import pytest
 
-from serving import PUSH, Client, tiergate
+from serving import PUSH, Client, eventually, tiergate
 
 
 def refused(done):
@@ -114,3 +114,14 @@ def test_what_never_matched_is_shown_until_it_does(serve):
         "biulder",
         "refnud",
     ]
+
+
+def test_a_command_that_names_only_the_folder_acts_under_the_gateways_configuration(serve, database, receiver):
+    gateway = serve(notify=[{"kind": "webhook", "url": receiver.url}])
+    run = gateway.agent.open()
+
+    tiergate("runs", "stop", run.id, "--reason", "caf\udce9", "--data", gateway.place.data, check=True)
+
+    assert eventually(lambda: receiver.bodies("run.stopped"))[0]["data"]["reason"] == "caf\ufffd"
+    gateway.place.config.unlink()
+    assert "which is gone" in refused(tiergate("keys", "list", "--data", gateway.place.data))

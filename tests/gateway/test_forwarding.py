@@ -174,3 +174,45 @@ def test_every_other_post_repeats_its_first_answer(serve):
             answers = [pool.submit(client.post, path, body, "a") for _ in range(4)]
         assert [(answer.result().status, answer.result()) for answer in answers] == [(200, answers[0].result())] * 4
     assert len(gateway.records("step.finished", "approval.voted", "message.decided", "run.completed")) == 4
+
+
+def test_a_backend_whose_name_reads_as_a_secret_is_still_told_of_a_stop(serve, receiver):
+    name = "a-runner-with-a-long-name"
+    gateway = serve(backends={name: {"kind": "http", "url": f"{receiver.url}/{name}"}})
+
+    gateway.agent.open(backend=name).post("stop", {"reason": "Not needed"})
+
+    eventually(lambda: receiver.bodies("stop"))
+
+
+def test_fields_that_a_backend_adds_to_a_result_are_kept(serve, receiver, backends):
+    result = {"output": "ok", "seconds": 3, "usage": {"input_tokens": 1, "total_tokens": 1}}
+    receiver.answer = lambda _: (200, result)
+
+    assert serve(backends=backends).agent.open().bash("ls", backend="runner")["result"] == result
+
+
+def test_an_output_that_cannot_be_read_is_recorded_and_pauses_the_run(serve, backends, monkeypatch):
+    gateway = serve(backends=backends)
+    monkeypatch.setattr("tiergate.services.provenance.read_output", lambda *_: 1 / 0)
+
+    done = gateway.agent.open().bash("ls", backend="runner")
+
+    assert (done["outcome"], done["state"]) == ("done", "paused")
+    assert gateway.records("step.finished")[0]["payload"]["result"]["output"] == "ok"
+    assert gateway.records("run.stopped")[0]["rules"] == ["system.classifier"]
+
+
+def test_a_step_that_outlasts_a_shutdown_is_answered_and_recorded_as_unknown(serve, receiver, backends):
+    release = threading.Event()
+    receiver.answer = lambda _: release.wait(60) and None
+    gateway = serve(backends=backends, limits={"drain": "100ms"})
+
+    with ThreadPoolExecutor(1) as pool:
+        slow = pool.submit(gateway.agent.open().bash, "make", backend="runner")
+        eventually(lambda: receiver.posts)
+        gateway.stop()
+    release.set()
+
+    assert (slow.result().status, slow.result()["outcome"]) == (502, "unknown")
+    assert "stopped before a reply" in serve().records("step.finished")[0]["payload"]["reason"]

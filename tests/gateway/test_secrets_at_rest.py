@@ -7,7 +7,11 @@ from serving import Receiver, eventually, fake_token
 
 
 def test_planted_secrets_are_nowhere(spawn, started):
-    token, password, in_url = fake_token(), f"pw{secrets.token_hex(8)}", f"k{secrets.token_hex(12)}"
+    token, password, in_url = (
+        fake_token(),
+        f"pw{secrets.token_hex(8)}",
+        "".join(secrets.choice("bcdfg") for _ in range(24)),
+    )
     signing = "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
     runner, alerts, gone = started(Receiver()), started(Receiver()), Receiver()
     gone.stop()
@@ -31,6 +35,8 @@ def test_planted_secrets_are_nowhere(spawn, started):
         run.bash("printenv", backend="runner", once="env"),
         run.bash("ls", backend="gone"),
         run.bash(f"cat .env # {token}"),
+        run.bash(f"API_TOKEN={password}; sudo tool $API_TOKEN; touch /etc/$API_TOKEN; git push origin $API_TOKEN"),
+        run.bash(f"sudo mysql -u root  --verbose \\\n  -p{password}"),
         run.bash(f"git push https://bot:{password}@git.example.com/app.git"),
         run.call("http_request", {"method": "GET", "url": f"https://example.com/?q={token}"}),
         run.call("login", {"nested": [{"note": token, token: 1, "password": password}]}),
@@ -56,3 +62,12 @@ def test_planted_secrets_are_nowhere(spawn, started):
     }
     assert "[secret:" in places["export"]
     assert [(name, secret) for name, text in places.items() for secret in planted if secret[-14:] in text] == []
+
+
+def test_the_record_of_the_settings_holds_only_the_hosts_of_urls(serve):
+    urls = ["http://127.0.0.1:1/short?k=abc/d", "http://me:pw@127.0.0.1:2", "http://127.0.0.1:3/"]
+    gateway = serve(notify=[{"kind": "webhook", "url": url} for url in urls])
+
+    recorded = [one["url"] for one in gateway.records("gateway.started")[0]["payload"]["settings"]["notify"]]
+
+    assert [url.partition("[")[0] for url in recorded] == [f"http://127.0.0.1:{port}/" for port in (1, 2, 3)]

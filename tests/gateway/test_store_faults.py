@@ -12,6 +12,7 @@ import pytest
 from sqlalchemy import select
 
 from serving import PUSH, eventually
+from tiergate.errors import StoreError
 from tiergate.store import tables
 from tiergate.store.store import transaction
 
@@ -64,17 +65,81 @@ def test_a_stalled_store_denies_and_recovers(serve, database, receiver, backends
 
     assert (denied.status, denied["rules"], receiver.posts) == (503, ["system.store"], [])
     assert eventually(lambda: gateway.records("system.denied"))[0]["step"] == denied["id"]
+    assert gateway.records("step.decided") == []
     assert run.bash("ls", backend="runner")["outcome"] == "done"
+
+
+def test_a_commit_that_its_caller_gave_up_on_does_not_land(serve, database, monkeypatch):
+    gateway = serve(limits={"commit": 1})
+    run = gateway.agent.open()
+    gateway.reviewer.vote(run.bash(PUSH))
+    committer, answered = gateway.parts.ledger.store._committer, threading.Event()
+    write = committer.commit
+    monkeypatch.setattr(committer, "commit", lambda *batch: (write(*batch), answered.wait(30))[0])
+
+    denied = run.bash(PUSH)
+    answered.set()
+
+    assert denied.status == 503
+    assert eventually(lambda: gateway.records("system.denied"))[0]["payload"]["arguments"] == {"command": PUSH}
+    assert run.bash(PUSH).status == 200
+
+
+def test_a_run_whose_commit_landed_though_its_caller_was_denied_is_ended(serve, monkeypatch):
+    gateway = serve()
+    agent, store = gateway.agent, gateway.parts.ledger.store
+    commit = store.commit
+
+    async def lose_the_reply(change):
+        monkeypatch.undo()
+        await commit(change)
+        raise StoreError("The connection was lost.")
+
+    monkeypatch.setattr(store, "commit", lose_the_reply)
+    denied = agent.post("/v1/runs", {"goal": "Tidy up"})
+
+    assert denied.status == 503
+    eventually(lambda: agent.get(f"/v1/runs/{denied['id']}")["state"] == "terminated")
+
+
+def test_a_read_that_fails_half_way_leaves_no_old_snapshot_behind(serve):
+    gateway = serve()
+    store, kept = gateway.parts.ledger.store, []
+    gateway.agent.open()
+
+    def give_up(connection):
+        kept.append(rows := connection.execute(select(tables.records)))
+        raise ValueError(next(rows))
+
+    for _ in range(8):
+        with pytest.raises(ValueError, match="gateway"):
+            gateway.inside(store.read(give_up))
+        opened = gateway.agent.open()
+        assert {gateway.agent.get(f"/v1/runs/{opened.id}").status for _ in range(8)} == {200}
+
+
+def test_a_run_without_its_brief_is_denied_and_can_still_be_stopped(serve):
+    gateway = serve()
+    run = gateway.agent.open(scope={"forbid": ["plans/**"]})
+    execute(gateway, "UPDATE records SET payload = NULL WHERE type = 'run.opened'")
+    gateway.parts.known_runs.clear()
+
+    assert run.bash("cat plans/a.md")["rules"] == ["system.store"]
+    assert run.post("complete", {"outcome": "passed"}).status == 503
+    assert run.post("stop", {"reason": "Broken"})["state"] == "terminated"
 
 
 def test_a_store_that_cannot_check_a_key_still_answers_with_a_denial(serve):
     gateway = serve()
-    agent = gateway.agent
+    run = gateway.agent.open().by(gateway.agent)
 
     with failing(gateway, "keys"):
-        denied = agent.post("/v1/runs", {"goal": "Tidy up"})
+        run.by(gateway.stranger._replace(key="not-a-key")).bash("ls")
+        denied = run.bash("ls")
 
-    assert (denied.status, denied["verdict"], "token" in denied) == (503, "deny", False)
+    assert (denied.status, denied["verdict"], "keys" in denied["reason"]) == (503, "deny", False)
+    (recorded,) = eventually(lambda: gateway.records("system.denied"))
+    assert (recorded["step"], recorded["run"], recorded["actor"]["name"]) == (denied["id"], run.id, "builder")
 
 
 def test_readiness_follows_the_store_and_the_head(serve):

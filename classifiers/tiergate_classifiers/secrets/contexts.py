@@ -18,7 +18,8 @@ _BARE_VALUE = rf"[^{_STOP},]+"
 _QUOTE = r"""["']?"""
 # Not after an option, as in "find -name mysql -print".
 _PROGRAM = r"""(?:^|[\n;&|("'`] *|(?:^|\s)[^\s-]\S* +|bin/)"""
-_ARGUMENTS = r"(?: [^\x00-\x20;&|]+)*?"
+_GAP = r"(?:[ \t]|\\\n)"
+_ARGUMENTS = rf"(?:{_GAP}+[^\x00-\x20;&|]+)*?{_GAP}*"
 
 # What a command expands, and where it reaches, stay visible too.
 _EXPANSION = re.compile(rb"\$(?:[A-Z_]{2}|[A-Z_]?\Z)")

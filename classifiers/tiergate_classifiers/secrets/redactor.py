@@ -5,12 +5,17 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
+import re2
+
 from tiergate_classifiers.secrets.escapes import unescape
 from tiergate_classifiers.secrets.names import is_placeholder, kind_named
 from tiergate_classifiers.secrets.rules import Find
 from tiergate_classifiers.secrets.scanner import DIGEST_LENGTH, HIGH_CONFIDENCE, MARKER, Scanner, encode
 
 _LONGEST_CACHED_KEY = 64
+_SHORTEST_LEARNT = 4
+_LARGE = re2.Options()
+_LARGE.encoding, _LARGE.max_mem, _LARGE.log_errors = re2.Options.Encoding.LATIN1, 2**26, False
 _MOST_PASSES = 4
 
 
@@ -41,6 +46,26 @@ class Redactor:
     def value(self, v: Any) -> Any:
         """Return a redacted copy of a JSON value. Whatever lies under a key that names a secret is one."""
         return self._redact(v, None)
+
+    def derived(self, v: Any, source: Any) -> Any:
+        """Like `value`, for what was made from `source`: a secret is hidden even without the name that gave it away."""
+        learner = _Learner(self)
+        learner.value(source)
+        if not (markers := learner.markers):
+            return self.value(v)
+        # Longest first, so that no tail of a longer secret shows. In any case, because a host is lower-cased.
+        literals = b"|".join(map(re2.escape, sorted(markers, key=len, reverse=True)))
+        pattern = re2.compile(rb"(?i:%s)|%s" % (literals, MARKER.pattern), _LARGE)
+
+        def hide(item: Any) -> Any:
+            if isinstance(item, str):
+                hidden = pattern.sub(lambda match: markers.get(match[0].lower(), match[0]), encode(item))
+                return hidden.decode("utf-8", "surrogatepass")
+            if isinstance(item, dict):
+                return {key: hide(inner) for key, inner in item.items()}
+            return [hide(inner) for inner in item] if isinstance(item, list | tuple) else item
+
+        return self.value(hide(v))
 
     def kinds(self, v: Any) -> list[str]:
         """Return the sorted kinds of the high-confidence secrets in a JSON value, markers included."""
@@ -119,6 +144,20 @@ class Redactor:
             return secret
         digest = hmac.digest(self._key, unescape(secret), "sha256").hex()[:DIGEST_LENGTH]
         return f"[secret:{kind}:{digest}]".encode()
+
+
+class _Learner(Redactor):
+    """Keeps the secrets that it redacts."""
+
+    def __init__(self, redactor: Redactor) -> None:
+        vars(self).update(vars(redactor))
+        self.markers: dict[bytes, bytes] = {}
+
+    def _marker(self, secret: bytes, kind: str) -> bytes:
+        marker = super()._marker(secret, kind)
+        if marker != secret and len(secret) >= _SHORTEST_LEARNT:
+            self.markers[secret.lower()] = marker
+        return marker
 
 
 def _strings(value: Any) -> Iterator[str]:

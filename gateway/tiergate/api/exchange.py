@@ -1,16 +1,17 @@
 """What every route does around its use case: who is asking, the body, retries, and the answer's status."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Annotated, TypeVar
 
 from fastapi import Query, Request, Response
 from pydantic import BaseModel
 
 from tiergate.core import strict_json
-from tiergate.core.decision import Kind
+from tiergate.core.decision import Kind, is_failure
 from tiergate.core.validation import validate
 from tiergate.errors import InvalidError, StoreError, TooLargeError, UnauthenticatedError
-from tiergate.services import attempts, decisions, entry, identity
+from tiergate.services import attempts, entry, identity, runs, unstored
 from tiergate.services.callers import Caller
 from tiergate.services.gateway import Gateway
 from tiergate.services.views import Decision
@@ -38,23 +39,28 @@ class Exchange:
         self, request: Request, body: type[B], answer: type[A], act: Callable[[Caller, B], Awaitable[A]]
     ) -> Response:
         caller, given = await self._read(request, await self.caller(request), body)
-        answered, _ = await attempts.once(self.gateway.ledger, caller, answer, lambda: act(caller, given))
+        answered, earlier = await attempts.once(self.gateway.ledger, caller, answer, lambda: act(caller, given))
+        if earlier:
+            await runs.require_live(self.gateway, caller)
         return reply(answered)
 
     async def decide(
         self, request: Request, kind: Kind, body: type[B], act: Callable[[Caller, B], Awaitable[Decision]]
     ) -> Response:
         """Like `post`, but even a store that is down gives a decision."""
-        gateway, known = self.gateway, None
+        gateway, asker, given = self.gateway, partial(self.caller, request), None
         try:
-            known = await self.caller(request)
-            caller, given = await self._read(request, known, body)
-            decision, earlier = await attempts.once(gateway.ledger, caller, Decision, lambda: act(caller, given))
+            caller, given = await self._read(request, await asker(), body)
+            decision, earlier = await attempts.once(gateway.ledger, caller, Decision, partial(act, caller, given))
+            if earlier:
+                await runs.require_live(gateway, caller)
             if earlier and kind == "entry":
                 decision = await entry.opened_earlier(gateway, caller, decision)
         except StoreError as error:
-            decision = decisions.unstored(gateway, known, kind, known and known.only_run, error)
-        if decisions.failed(decision):
+            asked = given.model_dump(exclude_unset=True) if given else {}
+            asked = {"brief": asked} if asked and kind == "entry" else asked
+            decision = unstored.deny(gateway, asker, kind, request.path_params.get("run"), asked, error)
+        if is_failure(decision.rules):
             return reply(decision, 503)
         return reply(decision, 502 if decision.outcome in ("failed", "unknown") else _VERDICTS[decision.verdict])
 

@@ -1,5 +1,6 @@
 """Errors as RFC 9457 problem details. This is the only place that gives an error its status."""
 
+import logging
 from http import HTTPStatus
 
 from fastapi import FastAPI, Request, Response
@@ -24,6 +25,8 @@ _STATUSES = {
 }
 _DETAIL_LENGTH = 2000
 
+logger = logging.getLogger(__name__)
+
 
 class Problem(BaseModel):
     type: str
@@ -46,6 +49,9 @@ def install(app: FastAPI, redactor: Redactor) -> None:
     @app.exception_handler(errors.TiergateError)
     async def known(_: Request, error: errors.TiergateError) -> Response:
         status = _STATUSES.get(type(error), 503)
+        if isinstance(error, errors.UnavailableError):
+            logger.error("%s", error)
+            return problem(status, error.code, error.public)
         return problem(status, error.code, str(error), {"WWW-Authenticate": "Bearer"} if status == 401 else None)
 
     @app.exception_handler(RequestValidationError)
@@ -56,7 +62,7 @@ def install(app: FastAPI, redactor: Redactor) -> None:
     @app.exception_handler(HTTPException)
     async def no_route(_: Request, error: HTTPException) -> Response:
         detail = "No route takes this method and path. /openapi.json lists them."
-        return problem(error.status_code, errors.NotFoundError.code, detail, dict(error.headers or {}))
+        return problem(error.status_code, "no-route", detail, dict(error.headers or {}))
 
     @app.exception_handler(ClientDisconnect)
     async def cut_short(_: Request, __: ClientDisconnect) -> Response:

@@ -25,7 +25,10 @@ def install(app: FastAPI, exchange: Exchange) -> None:
     @app.post("/v1/runs/{run}/steps", **described(Decision, Call, forwards=True))
     async def take_step(request: Request, run: str, wait: Wait = 0) -> Response:
         return await exchange.decide(
-            request, "step", Call, lambda caller, call: steps.submit(gateway, caller, run, call, wait)
+            request,
+            "step",
+            Call,
+            lambda caller, call: steps.submit(gateway, caller, run, call, wait, request.is_disconnected),
         )
 
     @app.post("/v1/runs/{run}/steps/{step}/result", **described(StateView, Result))

@@ -13,14 +13,14 @@ from dataclasses import replace
 import uvicorn
 
 from tiergate.api.app import create_app
-from tiergate.config.setup import Setup
+from tiergate.config.setup import Setup, note_served
 from tiergate.errors import SetupError
 from tiergate.services import upkeep
 from tiergate.services.gateway import Gateway, open_gateway
 from tiergate_classifiers.secrets import Redactor
 from tiergate_classifiers.text import TextClassifier
 
-_DRAIN_SECONDS = 25
+_RECORDING_SECONDS = 5
 _KEEP_ALIVE_SECONDS = 75
 
 
@@ -37,7 +37,7 @@ class Server(uvicorn.Server):
                 proxy_headers=False,
                 server_header=False,
                 timeout_keep_alive=_KEEP_ALIVE_SECONDS,
-                timeout_graceful_shutdown=_DRAIN_SECONDS,
+                timeout_graceful_shutdown=round(gateway.config.limits.drain) + _RECORDING_SECONDS,
             )
         )
         self.gateway, self.url, self._listener = gateway, url, listener
@@ -46,9 +46,9 @@ class Server(uvicorn.Server):
         await self.serve([self._listener])
 
     def close(self) -> None:
-        """Lets requests in flight finish. A second call does not wait for them."""
-        self.force_exit = self.gateway.closing
-        self.should_exit = self.gateway.closing = True
+        """Lets requests in flight finish. A second call does not wait for backends."""
+        self.gateway.close_within(0 if self.should_exit else self.gateway.config.limits.drain)
+        self.should_exit = True
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
@@ -71,6 +71,8 @@ async def open_server(setup: Setup, classifier: TextClassifier | None = None) ->
         setup = replace(setup, port=listener.getsockname()[1])
         host = f"[{setup.host}]" if ":" in setup.host else setup.host
         async with open_gateway(setup, create=True, classifier=classifier) as gateway, upkeep.serving(gateway):
+            with gateway.ledger.folder.locked():
+                note_served(setup)
             yield Server(gateway, listener, f"http://{host}:{setup.port}")
 
 

@@ -24,6 +24,7 @@ class Envelope(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     actor: Actor
     agent: str | None = None
     approval: str | None = None
+    backend: str | None = None
     classifier: str | None = None
     config: str | None = None
     erases: list[tuple[int, int]] | None = None  # first and last seq of each range of erased payloads
@@ -73,6 +74,7 @@ class Draft(NamedTuple):
                 actor=event.actor,
                 agent=event.agent,
                 approval=event.approval,
+                backend=event.backend,
                 classifier=classifier,
                 config=config,
                 mode=event.mode,

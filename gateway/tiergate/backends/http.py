@@ -12,6 +12,8 @@ from tiergate.core.action import BackendResult, Call, Outcome, Result
 from tiergate.core.validation import validate
 from tiergate.errors import TiergateError
 
+_AGAIN = "Send it as a new call, with a new Idempotency-Key, to try again."
+
 
 class Forwarded(NamedTuple):
     outcome: Outcome
@@ -36,7 +38,7 @@ async def forward(
         return Forwarded("done", validate(BackendResult, strict_json.parse(reply, limits.depth), "The result"))
     except NoReplyError as error:
         if not error.reached:
-            return Forwarded("failed", reason=f"The step never reached the backend: {error}. It is safe to repeat.")
+            return Forwarded("failed", reason=f"The step never reached the backend: {error}. {_AGAIN}")
         return unknown(str(error))
     except TiergateError as error:
         return unknown(f"its reply cannot be read. {str(error).rstrip('.')}")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option, Typer
 
-from tiergate.cli.options import ConfigFile, DataDir, Json, Key, Limit, Url
+from tiergate.cli.options import ConfigFile, DataDir, Json, Key, Limit, Url, as_text
 from tiergate.cli.terminal import brief, call_text, coloured, print_json, say, table, visible
 
 if TYPE_CHECKING:
@@ -123,7 +123,9 @@ def _vote(
     from tiergate.cli.desk import at_desk
     from tiergate.services.approvals import Ballot
 
-    found = at_desk(url, key, config, data, lambda desk: desk.vote(approval, Ballot(vote=vote, comment=comment)))
+    found = at_desk(
+        url, key, config, data, lambda desk: desk.vote(approval, Ballot(vote=vote, comment=as_text(comment)))
+    )
     if as_json:
         print_json(found)
     else:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 from tiergate.cli import files
-from tiergate.cli.options import ConfigFile, DataDir, Json, load
+from tiergate.cli.options import ConfigFile, DataDir, Json, load_served
 from tiergate.cli.stored import with_ledger
 from tiergate.cli.terminal import print_json, say
 from tiergate.errors import DamagedLogError, InvalidError
@@ -20,21 +20,39 @@ app = Typer(name="audit", help="Export and verify the audit log.")
 
 
 @app.command()
-def export(config: ConfigFile = None, data: DataDir = None) -> None:
+def export(
+    head: Annotated[Path | None, Option(metavar="FILE", help="Also write the head that covers it all.")] = None,
+    _: Annotated[bool, Option("--json", hidden=True)] = False,
+    config: ConfigFile = None,
+    data: DataDir = None,
+) -> None:
     """Print the whole log as JSON Lines. The export is itself recorded."""
     from tiergate.services import evidence
 
-    async def write(ledger: "Ledger", caller: "Caller") -> None:
-        sys.stdout.buffer.writelines(await evidence.export(ledger, caller))
-        sys.stdout.buffer.flush()
+    setup, printed = load_served(config, data), False
 
-    with_ledger(load(config, data), write)
+    async def write(ledger: "Ledger", caller: "Caller") -> None:
+        nonlocal printed
+        note, lines = await evidence.export(ledger, caller)
+        if head:
+            files.write(head, note)
+        printed = True
+        sys.stdout.buffer.writelines(lines)
+
+    try:
+        with_ledger(setup, write)
+    except DamagedLogError as error:
+        if not printed:
+            sys.stdout.buffer.writelines(evidence.salvage(setup))
+        raise DamagedLogError("The log is damaged, and was exported as it is.", str(error)) from None
+    finally:
+        sys.stdout.buffer.flush()
 
 
 @app.command()
 def head(config: ConfigFile = None, data: DataDir = None) -> None:
     """Sign the log as it stands, and print that head."""
-    sys.stdout.buffer.write(with_ledger(load(config, data), lambda ledger, _: ledger.sign()).encode())
+    sys.stdout.buffer.write(with_ledger(load_served(config, data), lambda ledger, _: ledger.sign()).encode())
 
 
 @app.command()
@@ -42,7 +60,7 @@ def key(config: ConfigFile = None, data: DataDir = None) -> None:
     """Print the public key that checks heads."""
     from tiergate.services.evidence import public_key
 
-    print(public_key(load(config, data)))
+    print(public_key(load_served(config, data)))
 
 
 @app.command()
@@ -64,7 +82,7 @@ def verify(
         if file is None:
             from tiergate.services.evidence import verify_store
 
-            verified = verify_store(load(config, data), note, verifier)
+            verified = verify_store(load_served(config, data), note, verifier)
         elif verifier and note is not None:
             with files.lines(file, "Verifying") as lines:
                 verified = audit.verify(audit.exported(lines), verifier.open(note))
@@ -79,4 +97,5 @@ def verify(
     else:
         erased = f", {verified.erased} with an erased payload" if verified.erased else ""
         say(f"The log verifies: {verified.records} records{erased}.")
-        say(f"The signed head covers {verified.signed}; {verified.unsigned} follow it and are not yet protected.")
+        unsigned = f"{verified.signed}, and does not protect the last {verified.unsigned}"
+        say(f"The signed head covers {unsigned if verified.unsigned else 'them all: 0 follow it'}.")

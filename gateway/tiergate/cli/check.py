@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from rich.text import Text
 from typer import Argument, Exit, Option
 
-from tiergate.cli.options import Agent, ConfigFile, DataDir, Json, load
+from tiergate.cli.options import Agent, ConfigFile, DataDir, Json, as_text, load
 from tiergate.cli.terminal import coloured, print_json, table, visible
 from tiergate.config.defaults import DEFAULT_AGENT
 from tiergate.errors import InvalidError, TiergateError
@@ -53,7 +53,12 @@ def check(
     if brief and not given.model_fields_set:
         raise InvalidError(f"{brief} holds no brief.")
     workdir = str(Path(workdir or Terms(setup.config, agent, given).workdir or ".").absolute())
-    call = {"command": _text(command), "tool": _text(tool), "arguments": parsed, "brief": {"workdir": _text(workdir)}}
+    call = {
+        "command": as_text(command),
+        "tool": as_text(tool),
+        "arguments": parsed,
+        "brief": {"workdir": as_text(workdir)},
+    }
     trial = validate(Trial, call, "The call")
     answer = asyncio.run(_judge(setup, trial, agent, given))
     if as_json:
@@ -61,11 +66,6 @@ def check(
     else:
         table(None, _rows(answer))
     raise Exit(answer["verdict"] != "allow")
-
-
-def _text(word: str | None) -> str | None:
-    """A word of the command line may hold bytes that are not UTF-8."""
-    return word and os.fsencode(word).decode(errors="replace")
 
 
 async def _judge(setup: "Setup", trial: "Trial", agent: str, brief: "TrialBrief") -> dict[str, Any]:
@@ -85,7 +85,8 @@ async def _judge(setup: "Setup", trial: "Trial", agent: str, brief: "TrialBrief"
         "rules": ruling.rules,
         "reason": ruling.explain(redactor.text),
         "remedy": None if ruling.verdict == "allow" else remedy(ruling.rules[0], ruling.verdict),
-        **redactor.value({"violations": msgspec.to_builtins(ruling.violations), "facts": shown}),
+        "violations": redactor.value(msgspec.to_builtins(ruling.violations)),
+        "facts": redactor.derived(shown, trial.call().arguments),
     }
 
 

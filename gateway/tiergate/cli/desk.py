@@ -10,7 +10,7 @@ from urllib.parse import quote
 import aiohttp
 from pydantic import BaseModel
 
-from tiergate.cli.options import load
+from tiergate.cli.options import load_served
 from tiergate.core.approval import ApprovalState
 from tiergate.core.events import RunState
 from tiergate.errors import InvalidError, SetupError, UnauthenticatedError
@@ -97,7 +97,7 @@ class _Remote:
         try:
             async with self._session.request(
                 "POST" if body else "GET",
-                "/".join([self._url, "v1", *(quote(part, safe="") for part in path)]),
+                "/".join([self._url, "v1", *(quote(part, safe="", errors="replace") for part in path)]),
                 params={name: value for name, value in query.items() if value is not None},
                 json=body and body.model_dump(mode="json"),
                 allow_redirects=False,
@@ -125,9 +125,11 @@ def at_desk(
 @asynccontextmanager
 async def _open(url: str | None, key: str | None, config: Path | None, data: Path | None) -> AsyncIterator[Desk]:
     if url is None:
-        async with open_gateway(load(config, data)) as gateway:
+        async with open_gateway(load_served(config, data)) as gateway:
             yield _Local(gateway, await identity.authenticate(gateway.ledger, key) if key else operator())
-    elif key:
+    elif not url.startswith(("http://", "https://")):
+        raise InvalidError("The gateway's address should start with http:// or https://.")
+    elif key and key.isascii() and key.isprintable():
         async with aiohttp.ClientSession(
             headers={"Authorization": f"Bearer {key}"}, timeout=aiohttp.ClientTimeout(total=30)
         ) as session:

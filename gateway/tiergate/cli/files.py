@@ -28,6 +28,13 @@ def text(path: Path) -> str:
         return b"".join(read).decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
 
+def write(path: Path, content: str) -> None:
+    try:
+        path.write_text(content, encoding="utf-8")
+    except OSError as error:
+        raise InvalidError(f"Cannot write {path}: {error.strerror}.") from None
+
+
 @contextmanager
 def lines(name: str, doing: str | None) -> Iterator[Iterator[bytes]]:
     """The lines, in UTF-8, of a file or of standard input, gzipped or not. A terminal shows progress."""

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from tiergate.cli.options import ConfigFile, DataDir, Json, load
+from tiergate.cli.options import ConfigFile, DataDir, Json, load_served
 from tiergate.cli.stored import with_ledger
 from tiergate.cli.terminal import print_json, say, table
 from tiergate.core.events import Role, timestamp
@@ -25,7 +25,7 @@ def create(
     from tiergate.services.identity import create_key
 
     key = with_ledger(
-        load(config, data), lambda ledger, caller: create_key(ledger, caller, name, role, owner), create=True
+        load_served(config, data), lambda ledger, caller: create_key(ledger, caller, name, role, owner), create=True
     )
     print_json({"key": key}) if as_json else print(key)
 
@@ -38,7 +38,7 @@ def list_(as_json: Json = False, config: ConfigFile = None, data: DataDir = None
     rows = [
         {"id": key.id, "name": key.name, "role": key.role, "owner": key.owner, "created_at": timestamp(key.created_at)}
         | {"revoked_at": timestamp(key.revoked_at) if key.revoked_at else None}
-        for key in with_ledger(load(config, data), lambda ledger, _: list_keys(ledger))
+        for key in with_ledger(load_served(config, data), lambda ledger, _: list_keys(ledger))
     ]
     if as_json:
         print_json({"items": rows, "next": None})
@@ -59,7 +59,7 @@ def revoke(
     """End the use of a key, and of the run tokens that it was given."""
     from tiergate.services.identity import revoke_keys
 
-    for key in with_ledger(load(config, data), lambda ledger, caller: revoke_keys(ledger, caller, name)):
+    for key in with_ledger(load_served(config, data), lambda ledger, caller: revoke_keys(ledger, caller, name)):
         say(f"Revoked {key.id} ({key.name}).")
 
 
@@ -72,7 +72,7 @@ def webhook(
     """Print the secret with which a backend or an alert receiver checks signatures."""
     from tiergate.services.receivers import disclose_secret
 
-    setup = load(config, data)
+    setup = load_served(config, data)
     print(
         with_ledger(setup, lambda ledger, caller: disclose_secret(ledger, caller, setup.config, receiver), create=True)
     )

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,7 +15,8 @@ ConfigFile = Annotated[
         "--config",
         envvar="TIERGATE_CONFIG",
         metavar="FILE",
-        help="The configuration. Without it: tiergate.yaml here, or in the data folder.",
+        help="The configuration. Without it: tiergate.yaml, here or in the data folder. Commands on the store "
+        "take the one that its gateway last started with.",
     ),
 ]
 DataDir = Annotated[
@@ -34,3 +36,15 @@ def load(config: Path | None, data: Path | None) -> "Setup":
     from tiergate.config import setup
 
     return setup.load(config, data)
+
+
+def load_served(config: Path | None, data: Path | None) -> "Setup":
+    """For commands on a gateway's store."""
+    from tiergate.config import setup
+
+    return setup.load(config, data, served=True)
+
+
+def as_text(word: str | None) -> str | None:
+    """A word of the command line may hold bytes that are not UTF-8."""
+    return word and os.fsencode(word).decode(errors="replace")

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Exit, Typer
 
-from tiergate.cli.options import ConfigFile, DataDir, Json, load
+from tiergate.cli.options import ConfigFile, DataDir, Json, load, load_served
 from tiergate.cli.stored import with_ledger
 from tiergate.cli.terminal import brief, call_text, print_json, say, warn
 
@@ -72,7 +72,7 @@ def status(as_json: Json = False, config: ConfigFile = None, data: DataDir = Non
     from tiergate.policy.coverage import Coverage
     from tiergate.store import queries
 
-    setup = load(config, data)
+    setup = load_served(config, data)
     coverage = Coverage(setup.config)
     coverage.mark(with_ledger(setup, lambda ledger, _: ledger.store.read(queries.sightings)))
     if as_json:

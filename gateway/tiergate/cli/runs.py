@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option, Typer
 
 from tiergate.cli import timeline
-from tiergate.cli.options import ConfigFile, DataDir, Json, Key, Limit, Url
+from tiergate.cli.options import ConfigFile, DataDir, Json, Key, Limit, Url, as_text
 from tiergate.cli.terminal import brief, coloured, print_json, say, table
 from tiergate.core.events import RunState
 
@@ -84,7 +84,7 @@ def stop(
     from tiergate.core.validation import validate
     from tiergate.services.lifecycle import Stop
 
-    request = validate(Stop, {"reason": reason}, "The request")
+    request = validate(Stop, {"reason": as_text(reason)}, "The request")
     _report(at_desk(url, key, config, data, lambda desk: desk.stop(run, request)), as_json)
 
 
@@ -104,7 +104,7 @@ def resume(
     from tiergate.core.validation import validate
     from tiergate.services.lifecycle import Resume
 
-    request = validate(Resume, {"comment": comment, "budget": {"steps": steps}}, "The request")
+    request = validate(Resume, {"comment": as_text(comment), "budget": {"steps": steps}}, "The request")
     _report(at_desk(url, key, config, data, lambda desk: desk.resume(run, request)), as_json)
 
 

@@ -2,16 +2,18 @@
 
 import base64
 import binascii
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from typing import Annotated, Literal
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import unquote, urlsplit
 
 from pydantic import AfterValidator, Field
 
 from tiergate.core.validation import Model, Seconds, Text
 
 # Shorter values are ordinary words far more often than they are credentials.
-_SECRET_LENGTH = 12
+_SECRET_LENGTH = 20
+_SECRET_NAME = re.compile("auth|code|key|pass|secret|sig|token", re.IGNORECASE)
 
 
 def _http_url(url: str) -> str:
@@ -74,20 +76,23 @@ class PolicyServer(Model):
     timeout: Seconds = Field(2, description="How long it may take before the call is denied.")
 
 
+def without_credentials(url: str, digest: Callable[[str], str]) -> str:
+    scheme, _, rest = url.partition("://")
+    host = re.split("[/?#]", rest.rpartition("@")[2] if "@" in re.split("[/?#]", rest)[0] else rest)[0]
+    return url if rest.rstrip("/") == host else f"{scheme}://{host}/[{digest(url)[:12]}]"
+
+
 def secrets_in(url: str) -> Iterator[str]:
-    """The parts of a URL that may be credentials."""
+    """The parts of a URL that may be credentials, should a backend echo them."""
     try:
         parts = urlsplit(url)
     except ValueError:
         yield url
         return
-    if parts.password:
-        yield from (parts.password, unquote(parts.password))
-    pieces = [parts.username or "", *(value for _, value in parse_qsl(parts.query))]
+    pieces = [parts.password or ""]
+    for name, _, value in (pair.partition("=") for pair in parts.query.split("&")):
+        if _SECRET_NAME.search(name) or (parts.scheme.startswith("http") and len(value) >= _SECRET_LENGTH):
+            pieces.append(value)
     if parts.scheme.startswith("http"):
-        pieces += parts.path.split("/")
-    yield from (piece for piece in pieces if len(piece) >= _SECRET_LENGTH and _looks_random(piece))
-
-
-def _looks_random(piece: str) -> bool:
-    return "/" not in piece and (any(map(str.isdigit, piece)) or piece != piece.lower())
+        pieces += [piece for piece in (parts.username or "", *parts.path.split("/")) if len(piece) >= _SECRET_LENGTH]
+    yield from (spelling for piece in pieces if piece for spelling in (piece, unquote(piece)))

@@ -1,12 +1,20 @@
 """Every setting, with its default."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator, model_validator
 
-from tiergate.config.endpoints import DatabaseUrl, HttpBackend, PolicyServer, Url, WebhookReceiver, secrets_in
+from tiergate.config.endpoints import (
+    DatabaseUrl,
+    HttpBackend,
+    PolicyServer,
+    Url,
+    WebhookReceiver,
+    secrets_in,
+    without_credentials,
+)
 from tiergate.config.rules import Rule, RuleException
 from tiergate.core.brief import Bounds, HostPatterns, Names, PathPatterns
 from tiergate.core.events import Mode, Profile
@@ -53,6 +61,7 @@ class Limits(Model):
     depth: Annotated[Positive, Field(ge=4, le=200)] = Field(64, description="Levels of nesting in JSON.")
     judging: Seconds = Field(20, description="Time to classify a large call or text before it is denied.")
     commit: Seconds = Field(10, description="Time for the store to answer before the call is denied.")
+    drain: Seconds = Field(20, description="Time for forwarded steps to end when the gateway is told to stop.")
     wait: Seconds = Field(60, description="The longest that ?wait= waits; a larger value is cut to this.")
 
 
@@ -101,6 +110,15 @@ class Config(Model):
         if repeated := _repeated(map(canonical_tool, tools)):
             raise ValueError(f"{repeated} is described twice, since the case of a tool's name is ignored")
         return tools
+
+    def recorded(self, digest: Callable[[str], str]) -> dict[str, Any]:
+        """The settings for the audit log. Any part of a URL but its host can be a credential, and is left out."""
+        settings = self.model_dump(mode="json", by_alias=True, exclude_unset=True)
+        for endpoint in (*settings.get("backends", {}).values(), *settings.get("notify", [])):
+            endpoint["url"] = without_credentials(endpoint["url"], digest)
+        if self.database:
+            settings["database"] = without_credentials(self.database, digest)
+        return settings
 
     def secrets(self) -> Iterator[str]:
         """Configured values that must never be stored or shown, whatever they look like."""

@@ -35,7 +35,13 @@ class Result(Model):
         return self.exit_code == 0 and not self.failures
 
 
+class BackendUsage(Usage):
+    model_config = ConfigDict(extra="allow")
+
+
 class BackendResult(Result):
     """The step has run by the time this is read, so a field too many must not lose its result."""
 
     model_config = ConfigDict(extra="allow")
+
+    usage: BackendUsage | None = None

@@ -1,6 +1,6 @@
 """What the policy rules, and how that is put to the caller."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Literal
 
 from msgspec import Struct
@@ -30,11 +30,11 @@ class Ruling(Struct, frozen=True):
     @classmethod
     def failure(cls, error: UnavailableError) -> "Ruling":
         """The one verdict that does not come from the policy: doubt is a no."""
-        return cls("deny", [Violation(error.rule, "deny", str(error))])
+        return cls("deny", [Violation(error.rule, "deny", error.public)])
 
     @property
     def failed(self) -> bool:
-        return any(found.rule.startswith("system.") for found in self.violations)
+        return is_failure(found.rule for found in self.violations)
 
     @property
     def rules(self) -> tuple[str, ...]:
@@ -70,6 +70,10 @@ class Ruling(Struct, frozen=True):
     def _with_status(self, *statuses: str) -> list[Violation]:
         found = [violation for violation in self.violations if violation.status in statuses]
         return sorted(found, key=lambda one: (one.status != "enforced", _STRICTNESS[one.verdict], one.rule, one.reason))
+
+
+def is_failure(rules: Iterable[str]) -> bool:
+    return any(rule.startswith("system.") for rule in rules)
 
 
 def _summary(violations: list[Violation], redact: Callable[[str], str]) -> str:

@@ -57,6 +57,7 @@ class Event(Struct, frozen=True):
     rules: tuple[str, ...] | None = None
     tier: int | None = None
     mode: Mode | None = None
+    backend: str | None = None
     state: RunState | None = None  # the run's, afterwards
 
 

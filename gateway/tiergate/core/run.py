@@ -52,6 +52,7 @@ class Run(Struct, frozen=True, omit_defaults=True):
     state: RunState
     opened_at: int
     updated_at: int
+    backend: str | None = None
     version: int = 0
     tier: int = 0
     steps: int = 0
@@ -97,6 +98,7 @@ def opened(event: Event) -> Run:
         state=event.state,
         opened_at=event.time,
         updated_at=event.time,
+        backend=event.backend,
         version=1,
         tier=event.tier or 0,
     )

@@ -9,6 +9,8 @@ from tiergate.errors import InvalidError, MalformedError
 
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+# Well inside what every parser that reads a record back can take.
+_DIGITS = 500
 
 
 def parse(raw: bytes, max_depth: int) -> Any:
@@ -22,8 +24,6 @@ def parse(raw: bytes, max_depth: int) -> Any:
         raise MalformedError(f"The JSON is malformed at character {error.pos + 1}: {error.msg}.") from None
     except RecursionError:
         raise _too_deep(max_depth) from None
-    except ValueError:
-        raise InvalidError("The JSON holds a number with too many digits.") from None
     if text.count("[") + text.count("{") > max_depth and _deeper_than(value, max_depth):
         raise _too_deep(max_depth)
     return _mend_surrogates(value) if _ESCAPED_SURROGATE.search(text) else value
@@ -67,10 +67,16 @@ def _constant(name: str) -> NoReturn:
     raise InvalidError(f"The JSON holds {name}, which is not a JSON number.")
 
 
+def _integer(text: str) -> int:
+    if len(text) > _DIGITS:
+        raise InvalidError(f"The JSON holds a number with too many digits: the limit is {_DIGITS}.")
+    return int(text)
+
+
 def _float(text: str) -> float:
     if math.isinf(number := float(text)):
         raise InvalidError("The JSON holds a number that is too large.")
     return number
 
 
-_DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_constant=_constant, parse_float=_float)
+_DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_constant=_constant, parse_float=_float, parse_int=_integer)

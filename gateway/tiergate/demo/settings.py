@@ -15,7 +15,7 @@ BACKEND = "runner"
 
 # Scripted runs must not reach a real log, a real runner or a real person, nor be given their credentials.
 _SERVERS = ("backends", "database", "notify", "policy", "public_url")
-_VARIABLE = re.compile(r"\$\{[A-Za-z_]\w*\}", re.ASCII)
+_VARIABLE = re.compile(r"\$\{[^{}]*\}")
 
 
 class Settings(NamedTuple):

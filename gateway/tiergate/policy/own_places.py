@@ -2,6 +2,7 @@
 
 import re
 import socket
+from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal
@@ -9,6 +10,7 @@ from typing import Literal
 from tiergate.config.setup import Setup
 from tiergate_classifiers.calls.facts import HostUse, PathUse
 from tiergate_classifiers.calls.hosts import host_use, is_link_local, is_loopback
+from tiergate_classifiers.calls.paths import home_of
 from tiergate_classifiers.calls.patterns import PathSet
 
 _THIS_MACHINE = "localhost"
@@ -18,9 +20,14 @@ class OwnPlaces:
     def __init__(self, setup: Setup) -> None:
         config = setup.config
         database = (config.database or "").partition("?")[0]
-        self._data = _patterns(setup.data)
+        stores = [setup.data / "tiergate.db"]
         if database.startswith("sqlite:///"):
-            self._data += tuple(f"{one}*" for one in _patterns(Path(database.removeprefix("sqlite:///"))))
+            stores.append(Path(database.removeprefix("sqlite:///")))
+        files = [setup.data / "keys/keyring.json", setup.data / "heads/latest"]
+        files += [Path(f"{store}{ending}") for store in stores for ending in ("", "-wal", "-shm")]
+        self._data = _patterns(setup.data, *files)
+        self._own = {str(path) for path in _spellings(setup.data, *files)}
+        self._parts = {part.lower() for path in _spellings(*files) for part in path.parts}
         self._config = _patterns(setup.file) if setup.file else ()
         self._names = {setup.host.lower(), socket.gethostname().lower()}
         self._addresses: set[tuple[str, int | None]] = {(_THIS_MACHINE, setup.port)}
@@ -30,7 +37,7 @@ class OwnPlaces:
                 self._addresses.add(self._address(use))
 
     def protection(self, use: PathUse, workdir: str | None) -> str | None:
-        if use.access != "list" and _compiled(self._data, workdir).touches(use):
+        if _compiled(self._data, workdir).touches(use) and self._singles_out(use):
             return "the gateway's own data"
         if use.access in ("write", "delete") and _compiled(self._config, workdir).touches(use):
             return "the gateway's configuration"
@@ -41,13 +48,29 @@ class OwnPlaces:
             return "gateway"
         return "loopback" if is_loopback(use.host) else "link_local" if is_link_local(use.host) else "remote"
 
+    def _singles_out(self, use: PathUse) -> bool:
+        """Listing does not, nor a glob that fits none of the files, nor searching a whole disk or home folder."""
+        name = use.path.rpartition("/")[2].lower()
+        if use.access == "list" or (use.glob and not any(fnmatchcase(part, name) for part in self._parts)):
+            return False
+        folder = re.sub(r"(/\*+)+$", "", use.path)
+        broad = folder == home_of(folder) or re.fullmatch(r"(/[^/*?\[]*)?", folder) is not None
+        return use.access == "delete" or not broad or folder in self._own
+
     def _address(self, use: HostUse) -> tuple[str, int | None]:
         return _THIS_MACHINE if use.host in self._names or is_loopback(use.host) else use.host, use.port
 
 
-def _patterns(path: Path) -> tuple[str, ...]:
-    """The path as it was named and as links resolve it, each as a pattern that is read from the root."""
-    return tuple("/" + re.sub(r"([*?\[\\])", r"\\\1", str(one)) for one in {path.absolute(), path.resolve()})
+def _spellings(*paths: Path) -> set[Path]:
+    """Each path as it was named, and as links resolve it."""
+    return {spelling for path in paths for spelling in (path.absolute(), path.resolve())}
+
+
+def _patterns(*paths: Path) -> tuple[str, ...]:
+    """Patterns that are read from the root. A path inside another needs none."""
+    spelt = _spellings(*paths)
+    outermost = (path for path in spelt if spelt.isdisjoint(path.parents))
+    return tuple("/" + re.sub(r"([*?\[\\])", r"\\\1", str(path)) for path in outermost)
 
 
 _compiled = lru_cache(maxsize=1024)(PathSet)

@@ -70,7 +70,7 @@ async def expire_overdue(gateway: Gateway, run_id: str) -> None:
                 )
                 if approval.kind == "entry":
                     turn.record("run.expired", {"reason": "Nobody approved the task in time."}, state="blocked")
-        if turn.change.drafts:
+        if turn.events:
             await turn.commit()
 
     await take(gateway, GATEWAY, run_id, act)

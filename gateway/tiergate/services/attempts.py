@@ -3,11 +3,13 @@
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
+import msgspec
 from pydantic import BaseModel
 
 from tiergate.errors import ConflictError, InvalidError
 from tiergate.services.callers import Attempt, Caller
 from tiergate.services.ledger import Ledger
+from tiergate.services.threads import sized
 from tiergate.services.views import Decision
 from tiergate.store import queries
 from tiergate.store.change import AlreadyAnsweredError, StoredAnswer
@@ -40,9 +42,11 @@ async def once(ledger: Ledger, caller: Caller, model: type[M], act: Callable[[],
             raise
 
 
-def remember(ledger: Ledger, attempt: Attempt, answer: BaseModel, forwarding: str | None) -> StoredAnswer:
+async def remember(ledger: Ledger, attempt: Attempt, answer: BaseModel, forwarding: str | None) -> StoredAnswer:
     if isinstance(answer, Decision) and answer.result:
-        answer = answer.model_copy(update={"result": ledger.redactor.value(answer.result)})
+        result = answer.result
+        redacted = await sized(len(msgspec.json.encode(result)), lambda: ledger.redactor.value(result))
+        answer = answer.model_copy(update={"result": redacted})
     sealed = ledger.keyring.seal(answer.model_dump_json().encode(), attempt.id)
     return StoredAnswer(attempt.id, attempt.request, forwarding, ledger.store.now() + _KEPT, sealed)
 

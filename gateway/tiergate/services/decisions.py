@@ -1,7 +1,5 @@
 """From a ruling to a recorded decision. Entries, messages and steps all pass through here."""
 
-import logging
-from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple
 
 import msgspec
@@ -9,31 +7,27 @@ from msgspec.structs import replace
 
 from tiergate import metrics
 from tiergate.core.approval import Approval
-from tiergate.core.decision import Kind, Ruling
-from tiergate.core.events import SYSTEM, Event, EventType, timestamp
+from tiergate.core.decision import Kind, Ruling, is_failure
+from tiergate.core.events import SYSTEM, EventType, timestamp
 from tiergate.core.run import state_after
 from tiergate.errors import StoreError
 from tiergate.policy import document
-from tiergate.services.callers import Caller
-from tiergate.services.gateway import Gateway
+from tiergate.services import unstored
 from tiergate.services.ids import new_id
 from tiergate.services.judge import Case
 from tiergate.services.turns import Turn
 from tiergate.services.views import Decision
 from tiergate.store import queries
-from tiergate.store.change import Change
 
 _EVENTS: dict[Kind, EventType] = {"entry": "run.opened", "message": "message.decided", "step": "step.decided"}
-_UNRECORDED_KEPT = 10_000
-
-logger = logging.getLogger(__name__)
 
 
 class Question(NamedTuple):
     kind: Kind
     id: str  # the step's, or the run's
     digest: str  # what an approval of it is bound to
-    payload: dict[str, Any]
+    asked: dict[str, Any]
+    backend: str | None = None
 
 
 async def standing(turn: Turn, question: Question) -> tuple[Case, Approval | None]:
@@ -69,13 +63,14 @@ def decide(
     approval_id = approval and approval.id
     turn.record(
         _EVENTS[kind],
-        {**question.payload, **more, "reason": reason, "violations": msgspec.to_builtins(ruling.violations)},
+        {**question.asked, **more, "reason": reason, "violations": msgspec.to_builtins(ruling.violations)},
         step=question.id if kind == "step" else None,
         approval=approval_id,
         verdict=ruling.verdict,
         rules=rules,
         tier=tier,
         mode=turn.terms.mode,
+        backend=question.backend,
         state=state,
     )
     if requested:
@@ -83,7 +78,7 @@ def decide(
         terms = {"quorum": requested.quorum, "expires_at": timestamp(requested.expires_at)}
         turn.record("approval.requested", terms, SYSTEM, approval=requested.id, rules=requested.rules)
         turn.alert("approval.requested", requested.rules, reason, requested)
-    turn.change.sightings += gateway.coverage.first_seen(turn.run.agent, question.payload.get("tool"), ruling)
+    turn.change.sightings += gateway.coverage.first_seen(turn.run.agent, question.asked.get("tool"), ruling)
     return Decision(
         id=question.id, verdict=ruling.verdict, rules=rules, reason=reason, tier=tier, state=state, approval=approval_id
     )
@@ -91,56 +86,16 @@ def decide(
 
 def is_final(decision: Decision) -> bool:
     """A hold or a failure of the gateway's is not yet an answer, so a retry is decided afresh."""
-    return decision.verdict != "hold" and not failed(decision)
+    return decision.verdict != "hold" and not is_failure(decision.rules)
 
 
-def failed(decision: Decision) -> bool:
-    return any(rule.startswith("system.") for rule in decision.rules)
-
-
-async def commit(turn: Turn, kind: Kind, decision: Decision, answer: Decision | None) -> Decision:
+async def commit(turn: Turn, question: Question, decision: Decision, answer: Decision | None) -> Decision:
     try:
         await turn.commit(answer, decision.id if answer and answer.outcome else None)
     except StoreError as error:
-        return unstored(turn.gateway, turn.caller, kind, turn.run.id, error, decision.id)
-    _count(kind, decision)
+        return unstored.deny(turn.gateway, turn.caller, question.kind, turn.run.id, question.asked, error, decision.id)
+    metrics.count_decision(question.kind, decision.verdict, decision.rules)
     return decision
-
-
-def unstored(
-    gateway: Gateway, caller: Caller | None, kind: Kind, run: str | None, error: StoreError, denied: str | None = None
-) -> Decision:
-    """The denial for a decision that could not be recorded. It is recorded itself once the store is back.
-
-    `run` is given only where the caller is known to reach it. A commit that timed out may still land;
-    this record then shows that its verdict was never given.
-    """
-    ledger, ruling = gateway.ledger, Ruling.failure(error)
-    reason = ruling.explain(ledger.redactor.text)
-    denied = denied or new_id("step" if kind == "step" else "run")
-    logger.error("Denied %s: %s", denied, error)
-    event = Event(
-        "system.denied",
-        ledger.store.now(),
-        caller.actor if caller else SYSTEM,
-        {"kind": kind, "id": denied, "reason": reason},
-        run=run if kind != "entry" else None,
-        step=denied if kind == "step" else None,
-        verdict="deny",
-        rules=ruling.rules,
-    )
-    if caller:
-        later(gateway, lambda: ledger.store.commit(Change([ledger.draft(event)])))
-    decision = Decision(id=denied, verdict="deny", rules=ruling.rules, reason=reason, tier=0, state=None)
-    _count(kind, decision)
-    return decision
-
-
-def later(gateway: Gateway, write: Callable[[], Awaitable[object]]) -> None:
-    if len(gateway.unrecorded) < _UNRECORDED_KEPT:
-        gateway.unrecorded.append(write)
-    else:
-        logger.error("%d records already wait for the store, so one more is only in this log", _UNRECORDED_KEPT)
 
 
 def _new_approval(turn: Turn, question: Question, rules: tuple[str, ...]) -> Approval:
@@ -159,10 +114,3 @@ def _new_approval(turn: Turn, question: Question, rules: tuple[str, ...]) -> App
         created_at=turn.now,
         expires_at=turn.now + round(terms.approvals.expires * 1000),
     )
-
-
-def _count(kind: Kind, decision: Decision) -> None:
-    metrics.DECISIONS.labels(kind, decision.verdict).inc()
-    for rule in decision.rules:
-        # A team's Rego can build an id from the call, so all of its rules share one label.
-        metrics.RULES.labels("custom" if rule.startswith("custom.") else rule).inc()

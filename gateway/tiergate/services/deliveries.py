@@ -71,7 +71,7 @@ class Courier:
                 return
             facts = {name: getattr(delivery, name) for name in ("id", "receiver", "kind", "attempts")}
             event = Event("delivery.finished", now, SYSTEM, facts | {"outcome": outcome}, delivery.run)
-            await self._store.commit(Change([self._gateway.ledger.draft(event)], delivered=[delivery.id]))
+            await self._store.commit(Change(await self._gateway.ledger.drafts([event]), delivered=[delivery.id]))
             self._gateway.mail.set()
 
     async def _attempt(self, delivery: Delivery) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import msgspec
 
 from tiergate.core.brief import Brief
-from tiergate.core.decision import Ruling
+from tiergate.core.decision import Ruling, is_failure
 from tiergate.core.run import Run
 from tiergate.core.validation import Model, Text, suggestion
 from tiergate.errors import ClassifierError, InvalidError, PolicyError
@@ -39,15 +39,15 @@ async def open_run(gateway: Gateway, caller: Caller, brief: Brief) -> Decision:
     terms, now = Terms(gateway.config, agent.name, brief), ledger.store.now()
     run = Run(new_id("run"), agent.name, agent.person or agent.name, caller.key or "", "active", now, now)
     heard = await _hear(gateway, brief.goal, lambda: gateway.judge.provenance.of_brief(run.id, brief, terms))
-    turn = Turn(gateway, caller, KnownRun(run, terms, brief.backend))
-    question = Question("entry", run.id, ledger.keyring.digest("entry"), {"brief": given, "key_id": caller.key})
-    decision = await _decide(turn, question, heard)
+    turn = Turn(gateway, caller, KnownRun(run, terms))
+    question = Question("entry", run.id, ledger.keyring.digest("entry"), {"brief": given}, brief.backend)
+    decision = await _decide(turn, question, heard, key_id=caller.key)
     if not turn.run.ended:
         decision.token = ledger.keyring.token(run.id)
         if brief.backend:
             turn.change.tasks.append(Task(run.id, ledger.keyring.seal(msgspec.json.encode(given), run.id)))
     # A hold is remembered too, or each retry would open another run.
-    return await decisions.commit(turn, "entry", decision, None if decisions.failed(decision) else decision)
+    return await decisions.commit(turn, question, decision, None if is_failure(decision.rules) else decision)
 
 
 async def opened_earlier(gateway: Gateway, caller: Caller, earlier: Decision) -> Decision:
@@ -74,7 +74,7 @@ async def add_message(gateway: Gateway, caller: Caller, run_id: str, message: Me
 
     async def act(turn: Turn) -> Decision:
         decision = await _decide(turn, question, heard)
-        return await decisions.commit(turn, "message", decision, decision if decisions.is_final(decision) else None)
+        return await decisions.commit(turn, question, decision, decision if decisions.is_final(decision) else None)
 
     return await take(gateway, caller, run_id, act, fresh=False)
 
@@ -92,9 +92,9 @@ async def _hear(gateway: Gateway, text: str, marks: Callable[[], list[Mark]]) ->
         return error
 
 
-async def _decide(turn: Turn, question: Question, heard: _Heard) -> Decision:
+async def _decide(turn: Turn, question: Question, heard: _Heard, **more: object) -> Decision:
     if isinstance(heard, ClassifierError):
-        return decisions.decide(turn, question, Ruling.failure(heard), None, turn.run.tier)
+        return decisions.decide(turn, question, Ruling.failure(heard), None, turn.run.tier, **more)
     found, marks = heard
     case, approval = await decisions.standing(turn, question)
     try:
@@ -104,4 +104,6 @@ async def _decide(turn: Turn, question: Question, heard: _Heard) -> Decision:
     # A held run makes no call until it is approved, whereas a held message does not count until it is sent again.
     if ruling.verdict == "allow" or (ruling.verdict, question.kind) == ("hold", "entry"):
         turn.change.marks += marks
-    return decisions.decide(turn, question, ruling, approval, found.tier, domain=found.domain, score=found.score)
+    return decisions.decide(
+        turn, question, ruling, approval, found.tier, domain=found.domain, score=found.score, **more
+    )

@@ -1,30 +1,38 @@
 """Exporting and verifying the audit log."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import Engine
 
 from tiergate.audit.heads import Verifier
 from tiergate.audit.verify import Verified, verify
 from tiergate.config.setup import Setup
-from tiergate.errors import DamagedLogError
 from tiergate.services.callers import Caller
 from tiergate.services.ledger import Ledger
 from tiergate.store import log
-from tiergate.store.engine import connect, exists, revision
+from tiergate.store.engine import connect
 from tiergate.store.folder import DataFolder
 from tiergate.store.store import connected
 
 
-async def export(ledger: Ledger, caller: Caller) -> Iterator[bytes]:
-    """Every record up to and including the one that notes this export."""
+async def export(ledger: Ledger, caller: Caller) -> tuple[str, Iterator[bytes]]:
+    """A signed head and exactly the records that it covers, among them the one that notes this export."""
     await ledger.store.commit(ledger.change("audit.exported", caller.actor, {}))
-    # Signed first, so that every exported record is under a head.
-    head = ledger.keyring.signer.verifier.open(await ledger.sign())
+    note = await ledger.sign()
 
     def lines() -> Iterator[bytes]:
         with connected(ledger.store.engine) as connection:
-            yield from (record.line() + b"\n" for record in log.stream(connection, 0, head.size))
+            records = log.stream(connection, 0, ledger.keyring.signer.verifier.open(note).size)
+            yield from (record.line() + b"\n" for record in records)
 
-    return lines()
+    return note, lines()
+
+
+def salvage(setup: Setup) -> Iterator[bytes]:
+    """What a damaged store still holds. Nothing may be added to such a log, so this export is not recorded."""
+    with _engine(setup) as engine:
+        yield from (record.line() + b"\n" for record in log.whole(engine, DataFolder(setup.data)))
 
 
 def public_key(setup: Setup) -> Verifier:
@@ -36,12 +44,14 @@ def verify_store(setup: Setup, note: str | None = None, key: Verifier | None = N
     folder = DataFolder(setup.data)
     # The head comes first. Read after the store, it could cover records that were added in between.
     head = (key or public_key(setup)).open(folder.head() if note is None else note)
-    engine = connect(setup.config.database, folder.database, setup.config.limits.commit)
+    with _engine(setup) as engine:
+        return verify(log.audited(engine, folder), head)
+
+
+@contextmanager
+def _engine(setup: Setup) -> Iterator[Engine]:
+    engine = connect(setup.config.database, DataFolder(setup.data).database, setup.config.limits.commit)
     try:
-        if not exists(engine):
-            raise DamagedLogError(f"The database is missing, and the head signs {head.size} records.")
-        with connected(engine) as connection:
-            records = log.stream(connection, 0, log.size(connection)) if revision(connection) else iter(())
-            return verify(records, head)
+        yield engine
     finally:
         engine.dispose()

@@ -1,8 +1,8 @@
 """The parts of one running gateway."""
 
 import asyncio
-from collections import OrderedDict, deque
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections import OrderedDict
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -14,8 +14,10 @@ from tiergate.backends.webhook import new_session
 from tiergate.config.settings import Config
 from tiergate.config.setup import Setup
 from tiergate.core.run import Run
+from tiergate.errors import StoreError
 from tiergate.policy.coverage import Coverage
 from tiergate.policy.terms import Terms
+from tiergate.services.backlog import Backlog
 from tiergate.services.judge import Judge, open_judge
 from tiergate.services.ledger import Ledger, open_ledger
 from tiergate.services.receivers import Receivers
@@ -25,8 +27,13 @@ from tiergate_classifiers.text import TextClassifier
 
 class KnownRun(NamedTuple):
     run: Run
-    terms: Terms
-    backend: str | None
+    readable_terms: Terms | None
+
+    @property
+    def terms(self) -> Terms:
+        if self.readable_terms is None:
+            raise StoreError(f"The stored brief of {self.run.id} is missing or cannot be read.")
+        return self.readable_terms
 
 
 @dataclass
@@ -42,11 +49,18 @@ class Gateway:
     known_runs: OrderedDict[str, KnownRun] = field(default_factory=OrderedDict)
     turns: WeakValueDictionary[str, asyncio.Lock] = field(default_factory=WeakValueDictionary)
     votes: WeakValueDictionary[str, asyncio.Event] = field(default_factory=WeakValueDictionary)
-    forwarding: set[str] = field(default_factory=set)
+    forwarding: dict[str, asyncio.Timeout | None] = field(default_factory=dict)  # by step; None once answered
     mail: asyncio.Event = field(default_factory=asyncio.Event)
-    unrecorded: deque[Callable[[], Awaitable[object]]] = field(default_factory=deque)
+    backlog: Backlog = field(default_factory=Backlog)
     faults: dict[str, str] = field(default_factory=dict)  # by background job, while it is failing
-    closing: bool = False
+    closes_at: float | None = None  # on the event loop's clock
+
+    def close_within(self, seconds: float) -> None:
+        """Ends waits, and gives up on forwards in time to record and answer that their outcome is unknown."""
+        self.closes_at = asyncio.get_running_loop().time() + seconds
+        for cut_off in self.forwarding.values():
+            if cut_off and not cut_off.expired():
+                cut_off.reschedule(self.closes_at)
 
 
 @asynccontextmanager

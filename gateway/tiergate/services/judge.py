@@ -1,13 +1,13 @@
 """Facts, then policy. The server, `replay` and `check` all judge here, and nothing here stores anything."""
 
-import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from hashlib import sha256
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from tiergate.audit.records import Digests
 from tiergate.config.setup import Setup
@@ -24,6 +24,7 @@ from tiergate.policy.server import TeamPolicy
 from tiergate.policy.terms import Terms
 from tiergate.policy.wasm import CompiledPolicy, shipped
 from tiergate.services.provenance import Provenance
+from tiergate.services.threads import sized
 from tiergate.store.keyring import Keyring
 from tiergate_classifiers.calls import shell_text
 from tiergate_classifiers.secrets import Redactor
@@ -31,9 +32,6 @@ from tiergate_classifiers.text import Classification, TextClassifier, load_defau
 
 T = TypeVar("T")
 FindMarks = Callable[[Sequence[str]], Awaitable[Mapping[str, str | None]]]
-
-# Below this many bytes, a hop to a thread costs more than the event loop would wait.
-_INLINE_BYTES = 4096
 
 logger = logging.getLogger(__name__)
 
@@ -60,7 +58,7 @@ class Judge:
         self._policy = CompiledPolicy(shipped())
         self._own = OwnPlaces(setup)
         self._patience = round(self.config.progress.patience * 1000)
-        self.settings = redactor.value(self.config.model_dump(mode="json", by_alias=True, exclude_unset=True))
+        self.settings = redactor.value(self.config.recorded(self._digest))
         config_digest = sha256(msgspec.json.encode(self.settings)).hexdigest()[:32]
         self.digests = Digests(self._policy.digest, config_digest, classifier.digest)
 
@@ -74,14 +72,12 @@ class Judge:
                 raise TooLargeError(f"The shell command is over {limit} bytes.", "The setting is limits.command.")
             return read(call, command, terms, self.redactor)
 
-        return await self.reading(len(msgspec.json.encode(call.arguments)), work)
+        return await self.reading(_size(call.arguments), work)
 
     async def reading(self, size: int, work: Callable[[], T]) -> T:
         """Runs a classifier. Whatever goes wrong in it ends as a `ClassifierError`."""
         try:
-            if size <= _INLINE_BYTES:
-                return work()
-            return await asyncio.wait_for(asyncio.to_thread(work), self.config.limits.judging)
+            return await sized(size, work, self.config.limits.judging)
         except TimeoutError:
             raise ClassifierError(f"Classifying took over {self.config.limits.judging:g} s (limits.judging).") from None
         except TiergateError:
@@ -165,12 +161,32 @@ class Judge:
         )
 
     async def _decide(self, facts: document.Input, reading: Reading | None) -> Ruling:
+        arguments = reading.call.arguments if reading else {}
         if self._team:
-            shown = msgspec.to_builtins(facts)
-            if reading:
-                shown["call"] |= {"arguments": reading.call.arguments, "commands": reading.facts.commands}
-            facts.custom += await self._team.violations(self.redactor.value(shown))
-        return self._policy.decide(facts)
+            shown = await self.reading(_size(arguments), lambda: self._for_team(facts, reading))
+            facts.custom += await self._team.violations(shown)
+        ruling = self._policy.decide(facts)
+        if not (arguments and ruling.violations):
+            return ruling
+        # `KEY=x; tool $KEY` is explained as `tool x`, where nothing says that x is a secret.
+        quoted = [found.reason for found in ruling.violations]
+        reasons = await self.reading(_size([arguments, quoted]), lambda: self.redactor.derived(quoted, arguments))
+        violations = [replace(found, reason=reason) for found, reason in zip(ruling.violations, reasons, strict=True)]
+        return Ruling(ruling.verdict, violations)
+
+    def _for_team(self, facts: document.Input, reading: Reading | None) -> Any:
+        # Not `derived`: calling a word a password would then hide it from the team's rules.
+        shown = msgspec.to_builtins(facts)
+        if reading:
+            # Redacted as lines, because a password may be known for one only by the words around it.
+            lines = ((words, " ".join(words)) for words in reading.facts.commands)
+            commands = [words if (safe := self.redactor.text(line)) == line else safe.split() for words, line in lines]
+            shown["call"] |= {"arguments": reading.call.arguments, "commands": commands}
+        return self.redactor.value(shown)
+
+
+def _size(value: object) -> int:
+    return len(msgspec.json.encode(value))
 
 
 @asynccontextmanager

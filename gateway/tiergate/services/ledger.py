@@ -1,15 +1,18 @@
 """The store with its keys. Every record is drafted here, which is why none holds a secret."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
+
+import msgspec
 
 from tiergate.audit.records import Digests, Draft
 from tiergate.config.settings import Config
 from tiergate.config.setup import Setup
 from tiergate.core.events import Actor, Event, EventType
+from tiergate.services.threads import sized
 from tiergate.store import log
 from tiergate.store.change import Change
 from tiergate.store.engine import connect
@@ -26,15 +29,21 @@ class Ledger:
     store: Store
     redactor: Redactor
 
-    def draft(self, event: Event, digests: Digests | None = None) -> Draft:
-        return Draft.of(event, self.redactor.value(event.payload), digests)
+    async def drafts(self, events: Sequence[Event], digests: Digests | None = None) -> list[Draft]:
+        """Events that name a mode also name the policy, configuration and classifier in force."""
+        # Redacting is some ten times quicker than the classifiers, for which `sized` is set.
+        size = len(msgspec.json.encode([event.payload for event in events])) // 10
+        return await sized(size, lambda: [self._draft(event, digests if event.mode else None) for event in events])
 
     def change(self, kind: EventType, actor: Actor, payload: dict[str, Any]) -> Change:
         """A change that belongs to no run."""
-        return Change([self.draft(Event(kind, self.store.now(), actor, payload))])
+        return Change([self._draft(Event(kind, self.store.now(), actor, payload), None)])
 
     async def sign(self) -> str:
         return await asyncio.to_thread(log.sign, self.store.engine, self.folder, self.keyring)
+
+    def _draft(self, event: Event, digests: Digests | None) -> Draft:
+        return Draft.of(event, self.redactor.value(event.payload), digests)
 
 
 def new_redactor(keyring: Keyring, config: Config) -> Redactor:

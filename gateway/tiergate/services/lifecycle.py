@@ -92,7 +92,7 @@ async def _change(gateway: Gateway, caller: Caller, run_id: str, act: Callable[[
         act(turn)
         stored = await turn.store.read(queries.run, run_id)
         answer = RunView.of(turn.run, stored[1] if stored else {})
-        if turn.change.drafts:
+        if turn.events:
             await turn.commit(answer)
         return answer
 

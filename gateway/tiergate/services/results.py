@@ -7,9 +7,10 @@ import msgspec
 
 from tiergate.backends.http import Forwarded, unknown
 from tiergate.core.action import Call, Result
+from tiergate.core.events import SYSTEM
 from tiergate.core.run import Trace
-from tiergate.errors import ConflictError, NotFoundError, StoreError, UnavailableError
-from tiergate.services import attempts, decisions
+from tiergate.errors import ClassifierError, ConflictError, NotFoundError, StoreError
+from tiergate.services import attempts
 from tiergate.services.callers import GATEWAY, Caller
 from tiergate.services.gateway import Gateway
 from tiergate.services.ids import is_id
@@ -57,21 +58,21 @@ async def record_forward(
 
     async def act(turn: Turn, again: bool = False) -> Decision:
         answer = with_outcome(gateway, decision, forwarded)
-        answer.state = turn.run.state
         stored = await turn.store.read(queries.step, step.id) if again else None
         if stored and stored[0].state == forwarded.outcome:
             return answer  # the commit that timed out landed after all
         await _record(turn, step, forwarded, "observed")
+        answer.state = turn.run.state
         if caller.attempt:
-            turn.change.answers.append(attempts.remember(gateway.ledger, caller.attempt, answer, None))
+            turn.change.answers.append(await attempts.remember(gateway.ledger, caller.attempt, answer, None))
         await turn.commit()
         return answer
 
     try:
         return await take(gateway, GATEWAY, step.run, act, fresh=False)
-    except UnavailableError as error:
-        if isinstance(error, StoreError):
-            decisions.later(gateway, lambda: take(gateway, GATEWAY, step.run, partial(act, again=True)))
+    except StoreError:
+        again = partial(take, gateway, GATEWAY, step.run, partial(act, again=True))
+        gateway.backlog.add(f"the result of {step.id}", _size(forwarded.result), again)
         # The result is withheld: what the agent has read must be in the run's memory before its next call.
         lost = forwarded if forwarded.result is None else unknown("its result could not be recorded")
         return with_outcome(gateway, decision, lost)
@@ -96,17 +97,27 @@ def with_outcome(gateway: Gateway, decision: Decision, forwarded: Forwarded) -> 
 
 
 async def _record(turn: Turn, step: Allowed, forwarded: Forwarded, source: str) -> None:
-    judge, payload = turn.gateway.judge, {"source": source}
-    if (result := forwarded.result) is None:
-        return _finish(turn, step.id, forwarded, payload)
-    size = len(result.output if isinstance(result.output, str) else msgspec.json.encode(result.output))
-    turn.change.marks += await judge.reading(
-        size, lambda: judge.provenance.of_output(step.run, step.id, step.call, result.output, turn.terms)
-    )
+    judge, result = turn.gateway.judge, forwarded.result
+    if result is None:
+        return _finish(turn, step.id, forwarded, {"source": source})
     trace = msgspec.to_builtins(judge.result_trace(turn.run, step.trace, result, turn.now))
-    return _finish(
-        turn, step.id, forwarded, {**payload, "result": result.model_dump(exclude_unset=True), "trace": trace}
+    _finish(
+        turn, step.id, forwarded, {"source": source, "result": result.model_dump(exclude_unset=True), "trace": trace}
     )
+    try:
+        turn.change.marks += await judge.reading(
+            _size(result), lambda: judge.provenance.of_output(step.run, step.id, step.call, result.output, turn.terms)
+        )
+    except (ClassifierError, StoreError) as error:
+        # The agent may now act on text that the gateway could not read, so a person has to look first.
+        if turn.run.state == "active":
+            reason = f"The output of {step.id} could not be read. {error.public}"
+            turn.record("run.stopped", {"reason": reason}, SYSTEM, step=step.id, rules=(error.rule,), state="paused")
+    return None
+
+
+def _size(result: Result | None) -> int:
+    return len(msgspec.json.encode(result.output)) if result else 0
 
 
 def _finish(turn: Turn, step_id: str, forwarded: Forwarded, payload: dict[str, Any]) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 
@@ -25,10 +26,13 @@ from tiergate.services.views import Decision
 from tiergate.store import queries
 from tiergate.store.change import Step
 
+Gone = Callable[[], Awaitable[bool]]
+
 _POLL_SECONDS = 0.5
 
 
-async def submit(gateway: Gateway, caller: Caller, run_id: str, call: Call, wait: float = 0) -> Decision:
+async def submit(gateway: Gateway, caller: Caller, run_id: str, call: Call, wait: float, gone: Gone) -> Decision:
+    """`gone` says whether the caller has hung up. A wait that outlived it would spend the approval on nobody."""
     started = time.monotonic()
     caller.require("take a step", "agent", "worker")
     terms = (await know(gateway, caller, run_id)).terms
@@ -42,7 +46,7 @@ async def submit(gateway: Gateway, caller: Caller, run_id: str, call: Call, wait
     decision, trace = await take(gateway, caller, run_id, decide, fresh=False)
     metrics.DECISION_SECONDS.observe(time.monotonic() - started)
     deadline = started + min(wait, gateway.config.limits.wait)
-    if decision.verdict == "hold" and decision.approval and await _settled(gateway, decision.approval, deadline):
+    if decision.verdict == "hold" and decision.approval and await _settled(gateway, decision.approval, deadline, gone):
         decision, trace = await take(gateway, caller, run_id, decide, fresh=False)
     if decision.verdict == "allow" and call.backend and trace:
         return await _forward(gateway, caller, results.Allowed(run_id, decision.id, call, trace), decision)
@@ -51,8 +55,9 @@ async def submit(gateway: Gateway, caller: Caller, run_id: str, call: Call, wait
 
 async def _decide(turn: Turn, call: Call, reading: Reading | ClassifierError) -> tuple[Decision, Trace | None]:
     judge, run = turn.gateway.judge, turn.run
-    payload: dict[str, object] = {"tool": call.tool, "arguments": call.arguments, "backend": call.backend}
-    question = Question("step", new_id("step"), judge.call_digest(call), payload)
+    asked = {"tool": call.tool, "arguments": call.arguments, "backend": call.backend}
+    question = Question("step", new_id("step"), judge.call_digest(call), asked, call.backend)
+    payload: dict[str, object] = {}
     case, approval = await decisions.standing(turn, question)
     trace = None
     try:
@@ -68,38 +73,42 @@ async def _decide(turn: Turn, call: Call, reading: Reading | ClassifierError) ->
         payload["trace"] = msgspec.to_builtins(trace)
         lease = turn.now + results.LEASE if call.backend else None
         turn.change.steps.append(Step(question.id, run.id, "forwarding" if call.backend else "pending", lease))
-    decision = decisions.decide(turn, question, ruling, approval, run.tier)
+    decision = decisions.decide(turn, question, ruling, approval, run.tier, **payload)
     answer = decision if decisions.is_final(decision) else None
     if ruling.verdict == "allow" and call.backend and turn.caller.attempt:
         # This is the answer that stands if the process dies before the result is recorded.
         answer = results.with_outcome(turn.gateway, decision, results.INTERRUPTED)
-    return await decisions.commit(turn, "step", decision, answer), trace
+    return await decisions.commit(turn, question, decision, answer), trace
 
 
-async def _settled(gateway: Gateway, approval_id: str, deadline: float) -> bool:
+async def _settled(gateway: Gateway, approval_id: str, deadline: float, gone: Gone) -> bool:
     """Waits until the approval is no longer pending. Polling catches a vote that another process took."""
     store, voted = gateway.ledger.store, gateway.votes.setdefault(approval_id, asyncio.Event())
-    while not gateway.closing and (left := deadline - time.monotonic()) > 0:
+    while gateway.closes_at is None and (left := deadline - time.monotonic()) > 0 and not await gone():
         voted.clear()
         with suppress(TimeoutError):
             await asyncio.wait_for(voted.wait(), min(left, _POLL_SECONDS))
         with suppress(StoreError):
             approval = await store.read(queries.approval, approval_id)
             if approval and approval.state_at(store.now()) != "pending":
-                return True
+                return not await gone()
     return False
 
 
 async def _forward(gateway: Gateway, caller: Caller, step: results.Allowed, decision: Decision) -> Decision:
     name = str(step.call.backend)
     receiver, seconds = gateway.receivers.by_name[receivers.backend(name)], gateway.config.backends[name].timeout
-    gateway.forwarding.add(step.id)
     try:
-        forwarded = await http.forward(
-            gateway.session, receiver, step.run, step.id, step.call, seconds, gateway.config.limits
-        )
+        try:
+            async with asyncio.timeout_at(gateway.closes_at) as gateway.forwarding[step.id]:
+                forwarded = await http.forward(
+                    gateway.session, receiver, step.run, step.id, step.call, seconds, gateway.config.limits
+                )
+        except TimeoutError:
+            forwarded = http.unknown("the gateway was stopped before a reply came")
+        gateway.forwarding[step.id] = None
         answer = await results.record_forward(gateway, caller, step, decision, forwarded)
     finally:
-        gateway.forwarding.discard(step.id)
+        del gateway.forwarding[step.id]
     metrics.FORWARDS.labels(name, answer.outcome).inc()
     return answer

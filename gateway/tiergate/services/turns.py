@@ -6,13 +6,13 @@ from typing import Any, TypeVar
 
 import msgspec
 from msgspec.structs import replace
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from tiergate.backends import http
 from tiergate.core.approval import Approval
 from tiergate.core.brief import Bounds, Brief
 from tiergate.core.events import SYSTEM, Actor, Event, EventType
-from tiergate.core.run import fold, opened
+from tiergate.core.run import Run, fold, opened
 from tiergate.errors import NotFoundError, StoreError
 from tiergate.notify.alerts import AlertType, alert
 from tiergate.policy.terms import Terms
@@ -33,7 +33,8 @@ class Turn:
     def __init__(self, gateway: Gateway, caller: Caller, known: KnownRun) -> None:
         self.gateway, self.caller = gateway, caller
         self.store = gateway.ledger.store
-        self.run, self.terms, self._backend = known
+        self.run, self._known = known.run, known
+        self.events: list[Event] = []
         self.now = self.store.now()
         self.change = Change(
             run_version=self.run.version,
@@ -43,11 +44,14 @@ class Turn:
         self._before = self.run.state if self.run.version else None
         self._cause: Event | None = None
 
+    @property
+    def terms(self) -> Terms:
+        return self._known.terms
+
     def record(self, kind: EventType, payload: dict[str, Any], actor: Actor | None = None, **envelope: Any) -> None:
         """An event that changes the run's state gives a `reason` in its payload."""
         event = Event(kind, self.now, actor or self.caller.actor, payload, self.run.id, self.run.agent, **envelope)
-        digests = self.gateway.judge.digests if event.verdict else None
-        self.change.drafts.append(self.gateway.ledger.draft(event, digests))
+        self.events.append(event)
         if event.state not in (None, self.run.state):
             self._cause = event
         self.run = opened(event) if kind == "run.opened" else fold(self.run, event)
@@ -66,14 +70,14 @@ class Turn:
         if self.run.state != self._before:
             await self._follow_state()
         if answer is not None and self.caller.attempt:
-            change.answers.append(attempts.remember(gateway.ledger, self.caller.attempt, answer, forwarding))
-        change.run = self.run
+            change.answers.append(await attempts.remember(gateway.ledger, self.caller.attempt, answer, forwarding))
+        change.run, change.drafts = self.run, await gateway.ledger.drafts(self.events, gateway.judge.digests)
         try:
             await self.store.commit(change)
         except (StaleRunError, StoreError):
             gateway.known_runs.pop(self.run.id, None)
             raise
-        _keep(gateway, KnownRun(self.run, self.terms, self._backend))
+        _keep(gateway, self._known._replace(run=self.run))
         gateway.coverage.mark(change.sightings)
         if change.deliveries:
             gateway.mail.set()
@@ -86,16 +90,16 @@ class Turn:
         run, cause = self.run, self._cause
         reason = self.gateway.ledger.redactor.text(cause.payload["reason"]) if cause else ""
         rules = (cause and cause.rules) or ()
-        if run.state == "active" and self._backend:
-            await self._send_task(self._backend)
+        if run.state == "active" and run.backend:
+            await self._send_task(run.backend)
         if run.state in ("paused", "terminated"):
             self.alert("run.stopped", rules, reason)
-            if self._backend and self._before != "held":
-                self._send(receivers.backend(self._backend), "stop", http.stop(run.id, reason))
+            if run.backend and self._before != "held":
+                self._send(receivers.backend(run.backend), "stop", http.stop(run.id, reason))
         if run.state == "refused" and "tier.prohibited" in rules:
             self.alert("run.refused", rules, reason)
         if run.ended:
-            self.change.ends_task = self._backend is not None
+            self.change.ends_task = run.backend is not None
             settled = {approval.id for approval in self.change.approvals}
             for approval in await self.store.read(queries.live_approvals, run.id) if run.holds else ():
                 if approval.id not in settled:
@@ -120,8 +124,7 @@ async def know(gateway: Gateway, caller: Caller, run_id: str, *, fresh: bool = F
     known = None if fresh else gateway.known_runs.get(run_id)
     if known is None and is_id(run_id) and (stored := await gateway.ledger.store.read(queries.run, run_id)):
         run, opening = stored
-        brief = Brief.model_validate(opening["brief"]) if opening else None
-        known = KnownRun(run, Terms(gateway.config, run.agent, brief or Bounds()), brief.backend if brief else None)
+        known = KnownRun(run, _terms(gateway, run, opening))
         _keep(gateway, known)
     if known is None or not caller.sees(known.run.id, known.run.agent):
         raise NotFoundError("There is no such run.")
@@ -142,6 +145,14 @@ async def take(
             except StaleRunError:
                 fresh = True
     raise StoreError("Other processes kept changing the run.")
+
+
+def _terms(gateway: Gateway, run: Run, opening: dict[str, Any]) -> Terms | None:
+    """An open run without its brief would have no limits, so it gets no terms: it can only be stopped."""
+    try:
+        return Terms(gateway.config, run.agent, Brief.model_validate(opening.get("brief")))
+    except ValidationError:
+        return Terms(gateway.config, run.agent, Bounds()) if run.ended else None
 
 
 def _keep(gateway: Gateway, known: KnownRun) -> None:

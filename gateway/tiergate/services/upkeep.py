@@ -2,15 +2,15 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import asynccontextmanager
 from functools import partial
 from importlib.metadata import version
 
 from tiergate.core.brief import Bounds
 from tiergate.core.events import SYSTEM, Event
 from tiergate.core.run import Run
-from tiergate.errors import StoreError, TiergateError
+from tiergate.errors import StoreError, TiergateError, UnavailableError
 from tiergate.policy.terms import Terms
 from tiergate.services import approvals, lifecycle, results
 from tiergate.services.deliveries import Courier
@@ -30,13 +30,14 @@ async def serving(gateway: Gateway) -> AsyncIterator[None]:
     ledger, config, courier = gateway.ledger, gateway.config, Courier(gateway)
     payload = {"version": version("tiergate"), "settings": gateway.judge.settings}
     started = Event("gateway.started", ledger.store.now(), SYSTEM, payload, mode=config.mode)
-    await ledger.store.commit(Change([ledger.draft(started, gateway.judge.digests)]))
+    await ledger.store.commit(Change(await ledger.drafts([started], gateway.judge.digests)))
     jobs: dict[str, tuple[Callable[[], Awaitable[object]], float]] = {
         "signing": (ledger.sign, config.audit.head_interval),
         "outbox": (courier.round, 0),
         "leases": (partial(_renew_leases, gateway), 1),
-        "backlog": (partial(_record_backlog, gateway), 1),
-        "expiry": (partial(_expire, gateway), 1),
+        "backlog": (gateway.backlog.flush, 1),
+        "expiry": (partial(_expire_approvals, gateway), 1),
+        "lost steps": (partial(_settle_abandoned_steps, gateway), 1),
         "idle runs": (partial(_end_idle_runs, gateway), min(60, config.progress.idle)),
     }
     tasks = [asyncio.create_task(_repeat(gateway, name, *job)) for name, job in jobs.items()]
@@ -47,8 +48,7 @@ async def serving(gateway: Gateway) -> AsyncIterator[None]:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
         await courier.close()
-        with suppress(StoreError):
-            await _record_backlog(gateway)
+        await gateway.backlog.close()
 
 
 async def faults(gateway: Gateway) -> dict[str, str]:
@@ -62,8 +62,8 @@ async def faults(gateway: Gateway) -> dict[str, str]:
     for name, check in checks.items():
         try:
             await check()
-        except TiergateError as error:
-            found[name] = str(error)
+        except UnavailableError as error:
+            found[name] = error.public
     return found
 
 
@@ -73,9 +73,9 @@ async def _repeat(gateway: Gateway, name: str, job: Callable[[], Awaitable[objec
             await job()
         except Exception as error:
             cause = str(error) if isinstance(error, TiergateError) else type(error).__name__
-            if gateway.faults.get(name) != cause:
+            if name not in gateway.faults:
                 logger.error("Background job %s: %s", name, cause, exc_info=not isinstance(error, TiergateError))
-            gateway.faults[name] = cause
+            gateway.faults[name] = error.public if isinstance(error, UnavailableError) else cause
             await asyncio.sleep(1)
         else:
             gateway.faults.pop(name, None)
@@ -88,24 +88,17 @@ async def _renew_leases(gateway: Gateway) -> None:
         await store.tidy(chores.renew_leases, list(gateway.forwarding), store.now() + results.LEASE)
 
 
-async def _record_backlog(gateway: Gateway) -> None:
-    while gateway.unrecorded:
-        write = gateway.unrecorded.popleft()
-        try:
-            await write()
-        except StoreError:
-            gateway.unrecorded.appendleft(write)
-            raise
-
-
-async def _expire(gateway: Gateway) -> None:
+async def _expire_approvals(gateway: Gateway) -> None:
     store = gateway.ledger.store
-    for run in await store.read(queries.runs_with_overdue_approvals, store.now(), _BATCH):
-        await approvals.expire_overdue(gateway, run)
+    runs = await store.read(queries.runs_with_overdue_approvals, store.now(), _BATCH)
+    await _each(partial(approvals.expire_overdue, gateway, run) for run in runs)
+
+
+async def _settle_abandoned_steps(gateway: Gateway) -> None:
+    store = gateway.ledger.store
     # A step whose result waits in the backlog is not lost.
-    for run, step in [] if gateway.unrecorded else await store.read(queries.abandoned_steps, store.now(), _BATCH):
-        if step not in gateway.forwarding:
-            await results.abandon(gateway, run, step)
+    steps = [] if gateway.backlog else await store.read(queries.abandoned_steps, store.now(), _BATCH)
+    await _each(partial(results.abandon, gateway, run, step) for run, step in steps if step not in gateway.forwarding)
 
 
 async def _end_idle_runs(gateway: Gateway) -> None:
@@ -113,5 +106,18 @@ async def _end_idle_runs(gateway: Gateway) -> None:
     await store.tidy(chores.forget_answers, store.now())
     since = store.now() - round(gateway.config.progress.idle * 1000)
     while runs := await store.read(queries.idle_runs, since, _BATCH):
-        for run in runs:
-            await lifecycle.end_if_idle(gateway, run, since)
+        await _each(partial(lifecycle.end_if_idle, gateway, run, since) for run in runs)
+
+
+async def _each(jobs: Iterable[Callable[[], Awaitable[None]]]) -> None:
+    """One run that cannot be dealt with holds up no other."""
+    failure = None
+    for job in jobs:
+        try:
+            await job()
+        except StoreError:
+            raise
+        except Exception as error:
+            failure = error
+    if failure:
+        raise failure

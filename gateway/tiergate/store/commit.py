@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Executable, Table, bindparam, delete, insert,
 from sqlalchemy.dialects import postgresql, sqlite
 
 from tiergate.audit.merkle import HASH_SIZE, Tree
+from tiergate.core.approval import LIVE_STATES
 from tiergate.errors import UnauthenticatedError
 from tiergate.store import tables
 from tiergate.store.change import AlreadyAnsweredError, Change, StaleRunError
@@ -17,6 +18,9 @@ _IDS: Any = bindparam("ids", expanding=True)
 _LOCK_LOG = select(tables.log.c.size, tables.log.c.frontier, tables.log.c.time).with_for_update()
 _VERSIONS = select(tables.runs.c.id, tables.runs.c.version).where(tables.runs.c.id.in_(_IDS))
 _REVOKED = select(tables.keys.c.id).where(tables.keys.c.id.in_(_IDS), tables.keys.c.revoked_at.is_not(None))
+_SETTLED = select(tables.approvals.c.id).where(
+    tables.approvals.c.id.in_(_IDS), tables.approvals.c.state.not_in(LIVE_STATES)
+)
 _ANSWERED = select(tables.answers.c.id).where(
     tables.answers.c.id.in_(_IDS), tables.answers.c.expires_at > bindparam("now")
 )
@@ -79,6 +83,7 @@ class _Guard:
         self._versions = dict(rows(_VERSIONS, {change.run.id for change in changes if change.run}))
         keys = {change.live_key for change in changes if change.live_key}
         self._revoked = {row.id for row in rows(_REVOKED, keys)}
+        self._settled = {row.id for row in rows(_SETTLED, {one.id for change in changes for one in change.approvals})}
         attempts = {change.unanswered for change in changes if change.unanswered}
         self._answered = {row.id for row in rows(_ANSWERED, attempts, now=now)}
 
@@ -87,6 +92,9 @@ class _Guard:
             return UnauthenticatedError("The key has been revoked.")
         if change.unanswered in self._answered:
             return AlreadyAnsweredError()
+        # The run's version already covers its approvals. A second use is too costly to rest on one check.
+        if any(approval.id in self._settled for approval in change.approvals):
+            return StaleRunError()
         if change.run:
             if self._versions.get(change.run.id, 0) != change.run_version:
                 return StaleRunError()

@@ -26,7 +26,13 @@ def connect(url: str | None, default: Path, timeout: float) -> Engine:
         event.listen(engine, "connect", _prepare_sqlite)
         return engine
     limit = round(timeout * 1000)
-    options = f"-c synchronous_commit=on -c lock_timeout={limit} -c idle_in_transaction_session_timeout={3 * limit}"
+    server = {
+        "synchronous_commit": "on",
+        "lock_timeout": limit,
+        "statement_timeout": 3 * limit,
+        "idle_in_transaction_session_timeout": 3 * limit,
+    }
+    options = " ".join(f"-c {name}={value}" for name, value in server.items())
     try:
         return create_engine(
             target.set(drivername="postgresql+psycopg"),
@@ -34,6 +40,10 @@ def connect(url: str | None, default: Path, timeout: float) -> Engine:
             hide_parameters=True,
             connect_args={
                 "connect_timeout": max(2, round(timeout)),
+                # A connection that died without a word would otherwise hold the one writer for minutes.
+                "keepalives_idle": max(1, round(timeout)),
+                "keepalives_interval": 2,
+                "tcp_user_timeout": 3 * limit,
                 "options": f"{options} {target.query.get('options', '')}",
             },
         )
@@ -71,6 +81,7 @@ def revision(connection: Connection) -> str | None:
 def migrate(connection: Connection) -> None:
     """Call it inside a transaction."""
     if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql("SET LOCAL statement_timeout = 0")
         connection.execute(text("SELECT pg_advisory_xact_lock(:id)"), {"id": _MIGRATION_LOCK})
     if revision(connection) == REVISION:
         return

@@ -1,15 +1,17 @@
 """The stored audit log: opening it, reading it in order, and signing its head."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Engine, LargeBinary, cast, func, insert, select
+from sqlalchemy import ColumnElement, Connection, Engine, LargeBinary, Row, cast, func, insert, select
 
 from tiergate import metrics
 from tiergate.audit.heads import Head
 from tiergate.audit.merkle import Tree, frontier_leaves
-from tiergate.audit.records import Record
+from tiergate.audit.records import Record, decode_envelope
 from tiergate.errors import DamagedLogError, SetupError
-from tiergate.store.engine import create_privately, migrate
+from tiergate.store.engine import create_privately, exists, migrate, revision
 from tiergate.store.folder import DataFolder
 from tiergate.store.keyring import Keyring
 from tiergate.store.store import connected, transaction
@@ -21,6 +23,8 @@ _PAGE = 200
 def prepare(engine: Engine, folder: DataFolder) -> tuple[Keyring, int]:
     """Makes or migrates the store, and refuses one that does not continue the signed log. Gives the log's time."""
     with folder.locked():
+        if not exists(engine) and folder.head_file.exists() and _head(folder).size:
+            raise _no_log(folder)
         create_privately(engine)
         with transaction(engine) as connection:
             migrate(connection)
@@ -34,11 +38,13 @@ def prepare(engine: Engine, folder: DataFolder) -> tuple[Keyring, int]:
                     "Give every process that shares a store the same data folder.",
                 )
             if row is None:
+                if folder.head_file.exists() and _head(folder).size:
+                    raise _no_log(folder)
                 connection.execute(insert(log).values(origin=keyring.stored.origin, size=0, frontier=b"", time=0))
                 if not folder.head_file.exists():
                     folder.save_head(keyring.signer.sign(0, Tree().root()))
         with connected(engine) as connection:
-            _extended(connection, keyring.signer.verifier.open(folder.head()))
+            _extended(connection, _head(folder))
     return keyring, row.time if row else 0
 
 
@@ -61,11 +67,52 @@ def size(connection: Connection) -> int:
 
 
 def stream(connection: Connection, start: int, end: int) -> Iterator[Record]:
-    """In pages, so that neither memory nor a read lock grows with the log."""
-    columns = select(records.c.seq, *map(_bytes, Record._fields)).order_by(records.c.seq)
-    while page := connection.execute(columns.where(records.c.seq >= start, records.c.seq < end).limit(_PAGE)).all():
-        yield from (Record(*row[1:]) for row in page)
-        start = page[-1].seq + 1
+    return (Record(*row[1:]) for row in _rows(connection, start, end))
+
+
+def whole(engine: Engine, folder: DataFolder) -> Iterator[Record]:
+    """Every record, from a store that may be too damaged to open."""
+    with _existing(engine, folder) as connection:
+        yield from stream(connection, 0, size(connection))
+
+
+def audited(engine: Engine, folder: DataFolder) -> Iterator[Record]:
+    """Every record, each followed by a check of the columns that the gateway derives from it and relies on."""
+    with _existing(engine, folder) as connection:
+        row, tree = connection.execute(select(log)).first(), Tree()
+        derived = (records.c.type, records.c.run, _bytes("subtree"))
+        for stored in _rows(connection, 0, size(connection), *derived):
+            yield (record := Record(*stored[1:4]))
+            envelope = decode_envelope(record.envelope)
+            sound = (tree.size, envelope.type, envelope.run, tree.append(record.envelope)) == (stored.seq, *stored[4:])
+            if not sound:
+                raise DamagedLogError(f"Record {stored.seq} was edited: it disagrees with the columns beside it.")
+            if row and tree.size == row.size and b"".join(tree.frontier) != row.frontier:
+                raise DamagedLogError("The table log disagrees with the records.")
+        if row is None or tree.size < row.size:
+            last = f"records {tree.size} to {row.size - 1} are" if row else "the row of the table log is"
+            raise DamagedLogError(f"The store was cut short: {last} missing.")
+
+
+@contextmanager
+def _existing(engine: Engine, folder: DataFolder) -> Iterator[Connection]:
+    if not exists(engine):
+        raise _no_log(folder)
+    with connected(engine) as connection:
+        if not revision(connection):
+            raise _no_log(folder)
+        yield connection
+
+
+def _head(folder: DataFolder) -> Head:
+    return folder.keyring().signer.verifier.open(folder.head())
+
+
+def _no_log(folder: DataFolder) -> DamagedLogError:
+    return DamagedLogError(
+        f"The log that {folder.head_file} signs is missing from the database.",
+        "Check that the setting database names the store that goes with this data folder.",
+    )
 
 
 def _extended(connection: Connection, head: Head) -> Tree:
@@ -88,6 +135,14 @@ def _extended(connection: Connection, head: Head) -> Tree:
             "The store does not continue the log that its head signs.", "Run `tiergate audit verify`."
         )
     return tree
+
+
+def _rows(connection: Connection, start: int, end: int, *more: ColumnElement[Any]) -> Iterator[Row[*tuple[Any, ...]]]:
+    """In pages, so that neither memory nor a read lock grows with the log."""
+    columns = select(records.c.seq, *map(_bytes, Record._fields), *more).order_by(records.c.seq)
+    while page := connection.execute(columns.where(records.c.seq >= start, records.c.seq < end).limit(_PAGE)).all():
+        yield from page
+        start = page[-1].seq + 1
 
 
 def _bytes(column: str) -> ColumnElement[bytes]:

@@ -19,14 +19,24 @@ from tiergate.store.engine import begin
 P = ParamSpec("P")
 T = TypeVar("T")
 
+_Waiting = tuple[Change, asyncio.Future[None]]
 _BATCH = 256
+
+
+class _GivenUpError(Exception):
+    """Rolls a transaction back."""
 
 
 @contextmanager
 def connected(engine: Engine) -> Iterator[Connection]:
     try:
         with engine.connect() as connection:
-            yield connection
+            try:
+                yield connection
+            except BaseException:
+                # A cursor that was left open would pin the connection's next user to an old snapshot.
+                connection.invalidate()
+                raise
     except SQLAlchemyError as error:
         # The driver's first line names the cause. The rest can quote a row.
         cause = str(getattr(error, "orig", None) or type(error).__name__).partition("\n")[0].rstrip(".")
@@ -37,7 +47,7 @@ def connected(engine: Engine) -> Iterator[Connection]:
 def transaction(engine: Engine) -> Iterator[Connection]:
     with connected(engine) as connection:
         begin(connection)
-        # On an error the driver's rollback, which closing the connection calls, undoes it all.
+        # On an error the connection is closed, which undoes it all.
         yield connection
         connection.exec_driver_sql("COMMIT")
 
@@ -46,16 +56,16 @@ class Store:
     def __init__(self, engine: Engine, timeout: float, log_time: int) -> None:
         self.engine = engine
         self._timeout = timeout
-        self._log_time = log_time
+        self._anchor = log_time - _ticks()
         self._committer = Committer(engine.dialect.name)
         self._writer = ThreadPoolExecutor(1, "store-writer")
         self._readers = ThreadPoolExecutor(4, "store-reader")
-        self._queue: list[tuple[Change, asyncio.Future[None]]] = []
+        self._queue: list[_Waiting] = []
         self._draining: asyncio.Task[None] | None = None
 
     def now(self) -> int:
-        """Never behind the last record, so that setting the clock back revives nothing that has expired."""
-        return max(time.time_ns() // 1_000_000, self._log_time)
+        """Never behind the last record, so that setting the clock back revives nothing, and never standing still."""
+        return max(time.time_ns() // 1_000_000, self._anchor + _ticks())
 
     async def commit(self, change: Change) -> None:
         """Returns once the change is on disk. Changes that arrive during a write share the next one."""
@@ -98,11 +108,9 @@ class Store:
     async def _drain(self) -> None:
         try:
             while self._queue:
-                # A change whose caller has given up was answered with a denial, and must not commit now.
-                batch = [(change, done) for change, done in self._queue[:_BATCH] if not done.done()]
+                batch = self._queue[:_BATCH]
                 del self._queue[:_BATCH]
-                changes = [change for change, _ in batch]
-                refusals = await asyncio.get_running_loop().run_in_executor(self._writer, self._write, changes)
+                refusals = await asyncio.get_running_loop().run_in_executor(self._writer, self._write, batch)
                 for (_, done), refusal in zip(batch, refusals, strict=True):
                     if done.done():
                         continue
@@ -113,14 +121,25 @@ class Store:
         finally:
             self._draining = None
 
-    def _write(self, changes: list[Change]) -> list[Exception | None]:
-        if not changes:
-            return []
-        try:
-            with transaction(self.engine) as connection:
-                refusals, size, self._log_time = self._committer.commit(connection, changes)
-        except Exception as error:
-            cause = str(error) if isinstance(error, StoreError) else f"The store failed: {type(error).__name__}."
-            return [StoreError(cause) for _ in changes]
-        metrics.LOG_SIZE.set(size)
-        return refusals
+    def _write(self, batch: list[_Waiting]) -> list[Exception | None]:
+        """A change whose caller has given up was answered with a denial, so it is left out up to the last moment."""
+        while wanted := [(change, done) for change, done in batch if not done.done()]:
+            try:
+                with transaction(self.engine) as connection:
+                    refusals, size, log_time = self._committer.commit(connection, [change for change, _ in wanted])
+                    if any(done.done() for _, done in wanted):
+                        raise _GivenUpError
+            except _GivenUpError:
+                continue
+            except Exception as error:
+                cause = str(error) if isinstance(error, StoreError) else f"The store failed: {type(error).__name__}."
+                return [StoreError(cause) for _ in batch]
+            self._anchor = max(self._anchor, log_time - _ticks())
+            metrics.LOG_SIZE.set(size)
+            refused = {done: refusal for (_, done), refusal in zip(wanted, refusals, strict=True)}
+            return [refused.get(done) for _, done in batch]
+        return [None] * len(batch)
+
+
+def _ticks() -> int:
+    return time.monotonic_ns() // 1_000_000
