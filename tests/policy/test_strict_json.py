@@ -7,7 +7,7 @@ import pytest
 from tiergate.core.strict_json import parse
 from tiergate.errors import InvalidError, MalformedError
 
-DIGITS = sys.get_int_max_str_digits()
+DIGITS = 500
 
 
 @pytest.mark.parametrize("limit", [4, 64, 200])

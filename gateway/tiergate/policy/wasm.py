@@ -16,6 +16,15 @@ _PAGE = 65536
 _PAGES_KEPT = 64
 _PAGES_AT_MOST = 8192
 
+# Each argument that Python passes to wasm costs about as much as a rule does, so this passes the other six.
+# The heap starts after the input, at an aligned address, and is thrown away by the next call.
+_CALLER = """(module
+  (import "" "" (func $eval (param i32 i32 i32 i32 i32 i32 i32) (result i32)))
+  (func (export "call") (param $length i32) (result i32)
+    (call $eval (i32.const 0) (i32.const 0) (i32.const %(data)d) (i32.const %(heap)d) (local.get $length)
+      (i32.and (i32.add (local.get $length) (i32.add (i32.const %(heap)d) (i32.const 7))) (i32.const -8))
+      (i32.const 0))))"""
+
 
 class _Answer(msgspec.Struct):
     result: Ruling
@@ -71,11 +80,12 @@ class _Machine:
         ]
         self._memory = next(one for one in imports if isinstance(one, Memory))
         exports: Any = Instance(store, module, imports).exports(store)
-        self._eval = exports["opa_eval"]
         address = exports["opa_malloc"](store, 2)
         self._memory.write(store, b"{}", address)
-        self._data = exports["opa_json_parse"](store, address, 2)
+        data = exports["opa_json_parse"](store, address, 2)
         self._heap: int = exports["opa_heap_ptr_get"](store)
+        caller = Module(engine, _CALLER % {"data": data, "heap": self._heap})
+        self._eval: Any = Instance(store, caller, [exports["opa_eval"]]).exports(store)["call"]
         self._view = self._whole_memory()
 
     @property
@@ -88,8 +98,7 @@ class _Machine:
             self._memory.grow(self._store, end // _PAGE + 1 - self.pages)
             self._view = self._whole_memory()
         self._view[self._heap : end] = document
-        # The heap starts after the input, at an aligned address, and is thrown away by the next call.
-        start = self._eval(self._store, 0, 0, self._data, self._heap, len(document), (end + 7) & ~7, 0)
+        start = self._eval(self._store, len(document))
         if self._memory.data_len(self._store) != len(self._view):
             self._view = self._whole_memory()
         length = 512
