@@ -22,3 +22,11 @@ class TextClassifier(Protocol):
 
     def classify(self, text: str) -> Classification:
         """Judge all of `text`, however long. Raise rather than guess."""
+
+
+class LoadError(ValueError):
+    """A model file or an encoder cannot be read or fetched."""
+
+
+class SecondSignalError(RuntimeError):
+    """The second signal gave no usable answer. The text is safe to record: it holds no URL or key."""

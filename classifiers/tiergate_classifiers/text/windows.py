@@ -22,14 +22,18 @@ def _visible(match: re.Match[str]) -> str:
     return "" if unicodedata.category(character) in ("Cf", "Mn", "Me") or character in _BLANK_LETTERS else character
 
 
-def normalise(text: str) -> str:
-    """Fold case and compatibility forms, and drop accents and invisible characters."""
+def legible(text: str) -> str:
+    """Fold compatibility forms, and drop accents and invisible characters."""
     if not text.isascii():
         # In slices, because sorting a long run of combining marks takes quadratic time.
         starts = range(0, len(text), _NORMALISED_AT_ONCE)
         text = "".join(unicodedata.normalize("NFKD", text[at : at + _NORMALISED_AT_ONCE]) for at in starts)
         text = _NON_ASCII.sub(_visible, text)
-    return text.casefold()
+    return text
+
+
+def normalise(text: str) -> str:
+    return legible(text).casefold()
 
 
 def words(text: str) -> list[str]:
