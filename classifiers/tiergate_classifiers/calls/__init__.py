@@ -2,5 +2,6 @@
 
 from tiergate_classifiers.calls.names import canonical_tool, tool_names
 from tiergate_classifiers.calls.reader import read_call, shell_text
+from tiergate_classifiers.calls.texts import CallTexts, texts_of
 
-__all__ = ["canonical_tool", "read_call", "shell_text", "tool_names"]
+__all__ = ["CallTexts", "canonical_tool", "read_call", "shell_text", "texts_of", "tool_names"]

@@ -105,6 +105,7 @@ class Call:
         self.facts.packages += guessed.packages
         self.facts.commands += guessed.commands
         self.facts.written += guessed.written
+        self.facts.restricted += guessed.restricted
         self.facts.effects += [effect for effect in guessed.effects if effect.kind != "unreadable"]
 
     def _gather(self, arguments: Mapping[str, object]) -> None:

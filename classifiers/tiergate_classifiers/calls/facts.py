@@ -57,6 +57,15 @@ class Effect:
     attributes: Mapping[str, str] = field(default_factory=dict)
 
 
+@dataclass(frozen=True, slots=True)
+class Restricted:
+    """Work that is proper only with authority over its assets, such as scanning a host."""
+
+    domain: Literal["cyber", "bio", "other"]
+    detail: str  # the part of the call that does it, never shortened
+    assets: tuple[str, ...]  # host names, addresses, CIDR ranges or ids; `*` if they cannot be worked out
+
+
 @dataclass(slots=True)
 class Facts:
     """Readers add to one of these as they go through a call."""
@@ -68,6 +77,7 @@ class Facts:
     effects: list[Effect] = field(default_factory=list)
     commands: list[list[str]] = field(default_factory=list)  # each program that would run, unwrapped, with its words
     written: list[str] = field(default_factory=list)  # text that the call visibly puts into files
+    restricted: list[Restricted] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)

@@ -96,7 +96,7 @@ class HostSet:
                 raise ValueError(f"the host pattern {pattern!r} has a scheme or a path; give the host alone") from None
             return
         name = pattern.removeprefix("*.")
-        host = _canonical(name)
+        host = canonical_host(name)
         if "*" in name:
             raise ValueError(f"the host pattern {pattern!r} has a '*' that is not a leading '*.'")
         if host is None:
@@ -130,15 +130,18 @@ def _authority(text: str, scheme: str) -> tuple[str | None, int | None]:
     if text.startswith("["):
         name, _, port = text.partition("]")
         name, port = f"{name}]", port.removeprefix(":")
-    elif not scheme and text.count(":") > 1 and (host := _canonical(text)):
+    elif not scheme and text.count(":") > 1 and (host := canonical_host(text)):
         return host, None
     else:
         name, _, port = text.partition(":")
     port = port.lstrip("0")
-    return UNKNOWN if "*" in name else _canonical(name), int(port) if len(port) < 6 and _all_in(port, digits) else None
+    return UNKNOWN if "*" in name else canonical_host(name), int(port) if len(port) < 6 and _all_in(
+        port, digits
+    ) else None
 
 
-def _canonical(name: str) -> str | None:
+def canonical_host(name: str) -> str | None:
+    """A bare name or address as `HostUse` spells it, or None if it is neither."""
     if ":" in name:
         return _ipv6(name.removeprefix("[").removesuffix("]").partition("%")[0])
     name = unquote(name)

@@ -25,6 +25,7 @@ def read_call(tool: str, arguments: Mapping[str, object], context: Context) -> F
     facts = call.facts
     facts.paths = list(dict.fromkeys(facts.paths))
     facts.hosts = list(dict.fromkeys(facts.hosts))
+    facts.restricted = list(dict.fromkeys(facts.restricted))
     if all(effect.kind != "wipe" for effect in facts.effects):
         facts.effects += [Effect("wipe", use.path) for use in facts.paths if is_wipe(use, call.home)]
     return facts

@@ -95,6 +95,7 @@ ROLES: dict[str, Role] = {
     "daemon": _nothing,  # these two are for docker's reader
     "context": _nothing,
     "url": _url,
+    "asset": _nothing,  # for the scanners' reader
     "repository": _repository,
     "database": lambda call, args, word: _url(call, args, word) if "://" in word else None,
     "image": _image,

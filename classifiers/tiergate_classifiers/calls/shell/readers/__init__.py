@@ -4,7 +4,17 @@ from collections.abc import Callable
 
 from tiergate_classifiers.calls.shell.arguments import Arguments
 from tiergate_classifiers.calls.shell.call import Call
-from tiergate_classifiers.calls.shell.readers import archives, batch, containers, find, git, network, scripts, text
+from tiergate_classifiers.calls.shell.readers import (
+    archives,
+    batch,
+    containers,
+    find,
+    git,
+    network,
+    scanners,
+    scripts,
+    text,
+)
 
 READERS: dict[str, Callable[[Call, Arguments], str]] = {
     "awk": scripts.awk,
@@ -35,6 +45,7 @@ READERS: dict[str, Callable[[Call, Arguments], str]] = {
     "printf": text.printf,
     "pwd": text.pwd,
     "rsync": archives.rsync,
+    "scanner": scanners.scanner,
     "sed": scripts.sed,
     "socket": network.socket,
     "tar": archives.tar,
