@@ -12,7 +12,7 @@ from tiergate_classifiers.calls.hosts import is_loopback
 from tiergate_classifiers.calls.names import fold_key, unprefixed, word_set, words
 from tiergate_classifiers.calls.patches import read_patch
 from tiergate_classifiers.calls.pushes import ANY, destination
-from tiergate_classifiers.calls.shell import read_shell
+from tiergate_classifiers.calls.shell import is_scanner, read_shell
 from tiergate_classifiers.calls.verbs import Action, action_of
 
 _PATH_WORDS = word_set("""
@@ -137,7 +137,8 @@ def _read_embedded(call: Call, action: Action | None, name: frozenset[str]) -> b
         command_tools.shell_or_argv(call)
     elif found:
         command_tools.run(call, guessed)
-    if len(program := words(unprefixed(call.tool))) == 1 and action is None and not name & _SHELLS:
+    program = words(unprefixed(call.tool))
+    if len(program) == 1 and action is None and not name & _SHELLS and not is_scanner(program[0]):
         command_tools.run_as_program(call, program[0], guessed)
     if runs and call.has(command_tools.CODE_KEYS) and name & (_SHELLS | _LANGUAGES | {"exec", "execute", "eval"}):
         command_tools.code(call)

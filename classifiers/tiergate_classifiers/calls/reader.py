@@ -10,6 +10,7 @@ from tiergate_classifiers.calls.inference import read_described, read_undescribe
 from tiergate_classifiers.calls.known_tools import KnownTool, known_tool
 from tiergate_classifiers.calls.names import canonical_tool, tool_names
 from tiergate_classifiers.calls.paths import is_wipe
+from tiergate_classifiers.calls.scan_tools import read_scan
 
 
 def read_call(tool: str, arguments: Mapping[str, object], context: Context) -> Facts:
@@ -18,10 +19,13 @@ def read_call(tool: str, arguments: Mapping[str, object], context: Context) -> F
     match _identify(call, context.tools):
         case None:
             read_undescribed(call, context.annotations)
+            read_scan(call)
         case KnownTool() as known:
             known.read(call)
         case effect:
             read_described(call, effect)
+            if effect != "none":
+                read_scan(call)
     facts = call.facts
     facts.paths = list(dict.fromkeys(facts.paths))
     facts.hosts = list(dict.fromkeys(facts.hosts))

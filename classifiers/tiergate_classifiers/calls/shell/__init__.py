@@ -10,7 +10,13 @@ from tiergate_classifiers.calls.shell.report import Report
 from tiergate_classifiers.calls.shell.scanner import parse
 from tiergate_classifiers.calls.shell.syntax import Node, Simple
 
-__all__ = ["read_argv", "read_shell"]
+__all__ = ["is_scanner", "read_argv", "read_shell"]
+
+
+def is_scanner(word: str) -> bool:
+    """Whether the word is the name of a program that tests hosts."""
+    program = programs().child(word)
+    return program is not None and program.scans
 
 
 def read_shell(command: str, facts: Facts, cwd: str | None, home: str = "~") -> None:

@@ -14,6 +14,7 @@ from tiergate_classifiers.calls.pushes import ANY
 from tiergate_classifiers.calls.shell import marks
 from tiergate_classifiers.calls.shell.report import Report
 from tiergate_classifiers.calls.shell.state import State, distinct
+from tiergate_classifiers.calls.shell.table import Program
 from tiergate_classifiers.calls.sql import read_sql
 
 _SOCKET = re.compile(r"/dev/(?:tcp|udp)/([^/]+)/(.*)")
@@ -30,7 +31,7 @@ class Runner(Protocol):
 
     def script(self, source: str, call: Call) -> str: ...
 
-    def has_subcommands(self, name: str) -> bool: ...
+    def entry(self, name: str) -> Program | None: ...
 
 
 @dataclass(slots=True)

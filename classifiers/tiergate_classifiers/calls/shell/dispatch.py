@@ -20,6 +20,7 @@ VOCABULARY = Vocabulary(ROLES, OUTPUTS, READERS)
 _SUFFIX = re.compile(r"(?:\.exe|\.cmd|\.bat|-cli)\Z|(?<=[a-z])-?[0-9][0-9.]{0,8}\Z")
 _SCRIPT = re.compile(r"\.[a-z]{1,4}\Z")
 _COMMAND_OPTIONS = frozenset(["-c", "-x", "--command", "--cmd", "--exec", "--run", "--shell"])
+_PACKAGE_VERBS = frozenset(["install", "uninstall", "add", "remove", "update", "upgrade", "info", "show", "search"])
 _UNDESCRIBED = Arguments(Program())
 
 
@@ -80,13 +81,21 @@ def _undescribed(call: Call) -> str:
         before = words[position - 1]
         if before in _COMMAND_OPTIONS and " " in word and _may_be_wrapped(word.split(" ", 1)[0]):
             call.script(word)
-        elif not _may_be_wrapped(word):
+        elif not _may_be_wrapped(word) or _is_package(words, position):
             guessed(call, _UNDESCRIBED, word)
         elif before == "--" or not before.startswith("-"):
             return call.run(words[position:])
         elif not _is_only_named(words[position:], call):
             call.run(words[position:])  # and go on: it may be the option's value, with the real command still to come
     return marks.derived(call.stdin, *words) + "\n"
+
+
+def _is_package(words: list[str], position: int) -> bool:
+    """In `pkgtool install nmap curl`, the word after the scanner's name is not its target."""
+    program = programs().child(words[position])
+    if program is None or not program.scans:
+        return False
+    return words[1] in _PACKAGE_VERBS or all(map(find_program, words[position + 1 : position + 9]))
 
 
 def _is_only_named(words: list[str], call: Call) -> bool:

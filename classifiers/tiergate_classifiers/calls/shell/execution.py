@@ -53,7 +53,8 @@ def script(call: Call, args: Arguments, word: str) -> None:
         call.effect("run_download")
     else:
         run_file(call, word, args.program.language, args.rest)
-        if call.runner.has_subcommands(name_of(word)):  # such as `setup.py upload`
+        entry = call.runner.entry(name_of(word))
+        if entry and (entry.children or entry.scans):  # such as `setup.py upload`
             call.run([name_of(word), *args.rest])
     for each in args.rest:
         guessed(call, args, each)

@@ -11,6 +11,7 @@ from tiergate_classifiers.calls.shell.report import Report
 from tiergate_classifiers.calls.shell.scanner import parse
 from tiergate_classifiers.calls.shell.settings import read_variable
 from tiergate_classifiers.calls.shell.state import Outcome, State, merge, restore
+from tiergate_classifiers.calls.shell.table import Program
 from tiergate_classifiers.calls.shell.walker import Walker
 
 
@@ -46,9 +47,8 @@ class Interpreter(Walker):
         self._remote = outer
         return output
 
-    def has_subcommands(self, name: str) -> bool:
-        program = find_program(name)
-        return program is not None and bool(program.children)
+    def entry(self, name: str) -> Program | None:
+        return find_program(name)
 
     def _evaluate(self, source: str, call: Call) -> Outcome:
         self.report.spend(40 + 20 * len(source))

@@ -95,7 +95,10 @@ ROLES: dict[str, Role] = {
     "daemon": _nothing,  # these two are for docker's reader
     "context": _nothing,
     "url": _url,
-    "asset": _nothing,  # for the scanners' reader
+    "asset": _nothing,  # these four are for the scanners' reader
+    "login": _nothing,
+    "any_asset": _nothing,
+    "asset_file": lambda call, args, word: call.use(word, "read"),
     "repository": _repository,
     "database": lambda call, args, word: _url(call, args, word) if "://" in word else None,
     "image": _image,

@@ -12,7 +12,7 @@ from typing import Any, get_args
 from tiergate_classifiers.calls.facts import EffectKind
 
 _EFFECTS = frozenset([*get_args(EffectKind), "none"])
-_SWITCHES = ("recursive", "search", "everyday", "clusters", "saves", "edits", "mirrors", "wraps", "forwards")
+_SWITCHES = ("recursive", "search", "everyday", "clusters", "saves", "edits", "mirrors", "wraps", "forwards", "idle")
 _TEXTS = ("default", "language")
 
 
@@ -46,6 +46,8 @@ class Program:
     default: str = ""
     reads: tuple[str, ...] = ()
     writes: tuple[str, ...] = ()
+    widens: tuple[str, ...] = ()
+    idle: bool = False
     recursive: bool = False
     edits: bool = False
     mirrors: bool = False
@@ -57,6 +59,10 @@ class Program:
     clusters: bool = True
     children: dict[str, Program] = field(default_factory=dict)
     patterns: list[tuple[re.Pattern[str], Program]] = field(default_factory=list)
+
+    @property
+    def scans(self) -> bool:
+        return self.reader == "scanner"
 
     def child(self, word: str) -> Program | None:
         word = word.lower()
@@ -142,7 +148,7 @@ def _fields(entry: Mapping[str, Any], vocabulary: Vocabulary) -> dict[str, Any]:
             fields[key] = {name: _one_of(role, vocabulary.roles) for role in value for name in value[role].split()}
         elif key == "when":
             fields[key] = tuple((frozenset(names.split()), _fields(value[names], vocabulary)) for names in value)
-        elif key in ("reads", "writes"):
+        elif key in ("reads", "writes", "widens"):
             fields[key] = tuple(value.split())
         elif (key in _SWITCHES and isinstance(value, bool)) or (key in _TEXTS and isinstance(value, str)):
             fields[key] = value

@@ -15,6 +15,7 @@ from tiergate_classifiers.calls.shell.readers import (
     scripts,
     text,
 )
+from tiergate_classifiers.calls.shell.roles import apply
 
 READERS: dict[str, Callable[[Call, Arguments], str]] = {
     "awk": scripts.awk,
@@ -41,6 +42,7 @@ READERS: dict[str, Callable[[Call, Arguments], str]] = {
     "mktemp": text.mktemp,
     "mongo": network.mongo,
     "parallel": batch.parallel,
+    "plain": apply,  # for a subcommand that does without its parent's reader
     "pod": containers.pod,
     "printf": text.printf,
     "pwd": text.pwd,

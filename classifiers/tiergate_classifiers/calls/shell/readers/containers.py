@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from tiergate_classifiers.calls.hosts import is_loopback
-from tiergate_classifiers.calls.shell.arguments import Arguments
+from tiergate_classifiers.calls.shell.arguments import Arguments, parse_arguments
 from tiergate_classifiers.calls.shell.call import Call, host_of
-from tiergate_classifiers.calls.shell.files import is_elsewhere
+from tiergate_classifiers.calls.shell.files import is_elsewhere, name_of
 from tiergate_classifiers.calls.shell.roles import apply
 
 _LOCAL_CONTEXTS = ("default", "desktop-", "colima", "orbstack", "rancher-desktop", "rootless", "podman-machine")
@@ -31,11 +31,35 @@ def build(call: Call, args: Arguments) -> str:
 
 
 def container(call: Call, args: Arguments) -> str:
-    """`docker run`, whose entry point goes before the command."""
-    if entry_points := args.of("setting"):
-        args.rest = [*args.of("command"), *args.rest]
-        args.values = [*(value for value in args.values if value[0] != "command"), ("command", entry_points[-1])]
+    """`docker run`, whose entry point goes before the command. A scanner's image has the scanner as its entry point."""
+    if not (images := args.of("image")):
+        return docker(call, args)
+    end = _image_position(call, args, images[0]) + 1
+    own, command = call.words[:end], call.words[end:]
+    entry_point = next(reversed(args.of("setting")), "")
+    if not entry_point and "exec" not in own:
+        entry_point = _scanner_in(call, images[0], command)
+    if entry_point and (entry := call.runner.entry(name_of(own[0]))):
+        args = parse_arguments(entry, own)  # the options after the image are the entry point's
+        args.values.append(("command", entry_point))
+        args.rest = command
     return docker(call, args)
+
+
+def _image_position(call: Call, args: Arguments, image: str) -> int:
+    at = 1
+    while at < len(call.words) and call.words[at] != image:
+        at += 2 if call.words[at] in args.program.options else 1
+    return at if at < len(call.words) else call.words.index(image)
+
+
+def _scanner_in(call: Call, image: str, command: list[str]) -> str:
+    """The scanner that the image is named after, unless the command names a program of its own."""
+    name = name_of(image.partition("@")[0]).partition(":")[0].removeprefix("docker-").removesuffix("-docker")
+    entry = call.runner.entry(name)
+    first = call.runner.entry(name_of(command[0])) if command and "://" not in command[0] else None
+    is_program = first is not None and (first.scans or first.language == "shell")
+    return name if entry and entry.scans and not is_program else ""
 
 
 def pod(call: Call, args: Arguments) -> str:

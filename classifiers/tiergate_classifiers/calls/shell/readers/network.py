@@ -6,11 +6,13 @@ from dataclasses import replace
 from tiergate_classifiers.calls.shell import marks
 from tiergate_classifiers.calls.shell.arguments import Arguments
 from tiergate_classifiers.calls.shell.call import Call
+from tiergate_classifiers.calls.shell.readers.scanners import assets_in, record_scan
 from tiergate_classifiers.calls.shell.roles import apply
 
 _METHODS = frozenset(["GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"])
 _BODY_FIELD = re.compile(r"[^:=@]*(?::=|=(?!=)|@)")
 _SOCAT_HOST = re.compile(r"(?:tcp|udp|sctp|openssl|ssl)[46]?(?:-connect|-sendto)?:([^,]+)", re.IGNORECASE)
+_PORT_RANGE = re.compile(r"\d+[-,]")
 _FLUSH = re.compile(r"^[ \t]*flush(?:all|db)\b", re.IGNORECASE | re.MULTILINE)
 _MONGO_DROP = re.compile(r"\.(?:drop|dropDatabase)\s*\(|\.(?:deleteMany|remove)\s*\(\s*(?:\{\s*\}\s*)?\)")
 
@@ -36,6 +38,8 @@ def socket(call: Call, args: Arguments) -> str:
             args.values.append((role.get(kind.lower(), "text"), value))
     else:
         addresses = [] if args.has("-l", "--listen", "-U") else args.of("setting") or [":".join(args.operands[:2])]
+    if args.has("-z") and _are_several_ports(args.operands[1:]):
+        record_scan(call, assets_in(args.operands[0]))
     sends = bool(call.stdin or args.of("shell", "read"))
     for address in filter(None, addresses):
         call.contact(address, "send" if sends else "fetch")
@@ -44,6 +48,11 @@ def socket(call: Call, args: Arguments) -> str:
     if args.of("shell"):
         call.stdin = marks.DOWNLOAD
     return apply(call, args)
+
+
+def _are_several_ports(ports: list[str]) -> bool:
+    """Probing one port is a wait for a service. A counter's value stands for many."""
+    return len(ports) > 1 or any(port == marks.STAR or _PORT_RANGE.match(port) for port in ports)
 
 
 def key_value_store(call: Call, args: Arguments) -> str:
