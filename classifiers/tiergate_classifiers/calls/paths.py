@@ -111,14 +111,26 @@ def is_wipe(use: PathUse, home: str) -> bool:
         return use.path.startswith("/dev/") and any(expands_to(names(use)[2], disk) for disk in _DISKS)
     if use.access != "delete" or not (use.recursive or (use.glob and "**" in use.path)):
         return False
-    parts = split(use.path)
-    while use.glob and parts[-1] in _EVERYTHING and len(parts) > 1:
-        parts.pop()
-    if parts == [""] or len(parts) == home_depth(parts) or parts == split(home):
+    parts = _emptied(use)
+    if is_root_or_home(use, home):
         return True
     if len(parts) != 2 or parts[0]:
         return False
     return any(expands_to(names(use)[1], folder) for folder in _SYSTEM_FOLDERS)
+
+
+def is_root_or_home(use: PathUse, home: str) -> bool:
+    """Whether the path is the root, a home folder, or all that one of them holds."""
+    parts = _emptied(use)
+    return parts == [""] or len(parts) == home_depth(parts) or parts == split(home)
+
+
+def _emptied(use: PathUse) -> list[str]:
+    """The parts of the path, without the globs at its end that take everything."""
+    parts = split(use.path)
+    while use.glob and parts[-1] in _EVERYTHING and len(parts) > 1:
+        parts.pop()
+    return parts
 
 
 def zone(use: PathUse, workdir: str | None) -> Literal["workdir", "temp", "outside"]:

@@ -38,6 +38,7 @@ _PLACES = {
         .composer/auth.json .config/composer/auth.json .config/pypoetry/auth.toml .nuget/nuget/nuget.config
         .config/helm/registry/config.json .config/gh/hosts.yml .config/hub .config/glab-cli/config.yml
         .huggingface/token .cache/huggingface/token .cache/huggingface/stored_tokens .kaggle/kaggle.json
+        .yarnrc.yml .bundle/config
     """,
     "a store of passwords": """
         etc/shadow etc/shadow- etc/gshadow etc/gshadow- etc/master.passwd etc/krb5.keytab .pgpass .my.cnf
@@ -63,6 +64,8 @@ _IN_SYSTEM_FOLDERS = ("/etc/shadow", "/etc/ssl/private", "/etc/ssh/ssh_host_rsa_
 _ALWAYS_FILES = _ENVIRONMENT_FILES | {"kubeconfig"}
 # Files that a glob may find in any folder. It finds other single names only in a home folder: `.git*` is harmless.
 _FOUND_ANYWHERE = _ENVIRONMENT_FILES | {*_KEY_FILES, "credentials.json", ".npmrc", ".pypirc", ".netrc"}
+# A project has these too, for its settings. Tokens go in the home folder's.
+_ONLY_IN_HOME = word_set(".yarnrc.yml .bundle")
 _PUBLIC_IN_KEY_FOLDERS = ("config", "known_hosts", "authorized_keys", "allowed_signers", "pubring", "gpg.conf")
 
 _EXAMPLES = word_set("example examples sample samples template tmpl tpl")
@@ -148,6 +151,8 @@ def _candidates(parts: list[Name], index: _Index) -> Iterator[tuple[str, list[Na
     """Each place that agrees with the path as far as both go, with up to one part more of the path."""
     for at, part in enumerate(parts):
         for first in _expansions(part, index, at_root=at == 1 and not parts[0].text):
+            if first in _ONLY_IN_HOME and not 0 < at == _home_depth(parts):
+                continue
             for rest, description in index[first]:
                 if part.wild and not rest and first not in _FOUND_ANYWHERE and at != _home_depth(parts):
                     continue

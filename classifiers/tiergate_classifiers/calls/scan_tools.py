@@ -45,7 +45,7 @@ def read_scan(call: Call) -> None:
     is_plain = program is not None and program not in _SHARED_NAMES
     surely = is_plain or name & _PLAIN_NAMES or (scans and name & _NETWORK) or any(map(name.issuperset, _PAIRS))
     perhaps = (scans and name & _DOUBTFUL) or any(map(name.issuperset, _DOUBTFUL_NAMES))
-    perhaps = perhaps or (program and (len(name) == 1 or name & _RUNS))
+    perhaps = perhaps or (program is not None and (len(name) == 1 or name & _RUNS))
     if not (surely or (perhaps and not name & _STATIC)):
         return
     targets, options = _arguments(call)

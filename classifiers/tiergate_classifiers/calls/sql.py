@@ -14,6 +14,17 @@ _MAY_DO_MORE = re2.compile(
     rb"|(?:in|out|dump|read|write|_)file|read_|executesql|dblink|cmdshell|lo_import|lo_export|openrowset"
     rb"|;\s*\S|\\[a-z!.]"
 )
+# Rows of literals, in forms that every dialect splits alike: no backslash, comment or expression.
+_BULK = 16 * 1024
+_NAME = rb"""(?:\w+|"\w+"|`\w+`)"""
+_VALUE = rb"(?:'(?:[^'\\\x00]|'')*'|[+-]?\d+(?:\.\d*)?(?:e[+-]?\d+)?|null|true|false|default|current_timestamp|now\(\))"
+_ROW = rb"\(\s*%b(?:\s*,\s*%b)*\s*\)" % (_VALUE, _VALUE)
+_INSERT = rb"insert\s+into\s+%b(?:\.%b)*(?:\s*\(\s*%b(?:\s*,\s*%b)*\s*\)\s*|\s+)values\s*%b(?:\s*,\s*%b)*" % (
+    (_NAME,) * 4 + (_ROW,) * 2
+)
+_PLAIN_INSERTS = re2.compile(
+    rb"(?i)\s*(?:begin\s*;\s*)?(?:%b(?:\s*on\s+conflict\s+do\s+nothing)?\s*(?:;\s*|$))+(?:commit\s*;?\s*)?" % _INSERT
+)
 # Commands of psql and the sqlite3 shell that only show things or set how they are shown.
 _DISPLAY_COMMAND = re2.compile(
     rb"(?m)^[ \t]*(?:\\(?:d[a-zA-Z]{0,3}|l|list|x|q|c|connect|conninfo|timing|pset|echo|a|t|z)"
@@ -27,8 +38,11 @@ def read_sql(query: str, facts: Facts, cwd: str | None, home: str, allowance: Sq
     raw = query.encode(errors="replace")
     if _STARTS_AS_READ.search(raw) and not _MAY_DO_MORE.search(raw):
         return
+    if len(raw) > _BULK and _PLAIN_INSERTS.fullmatch(raw):
+        facts.effects.append(Effect("change", query))
+        return
     if len(raw) > _LONGEST_QUERY:
-        facts.effects.append(Effect("unreadable", "SQL of more than 64 KiB"))
+        facts.effects.append(Effect("unreadable", "SQL too long: more than 64 KiB"))
         return
     # Importing sqlglot takes longer than judging thousands of calls.
     from tiergate_classifiers.calls.sql_statements import SqlReader

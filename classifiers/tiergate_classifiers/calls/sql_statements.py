@@ -1,7 +1,6 @@
 """The effects of SQL statements, judged by their words so that syntax sqlglot lacks hides nothing."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import pairwise
 
 from tiergate_classifiers.calls.facts import Access, Effect, EffectKind, Facts, PathUse
@@ -57,6 +56,7 @@ _DEEPEST_NESTING = 3
 # Only a DELETE needs a tree. Other writes are parsed just to check them, while that is cheap.
 _MOST_WORDS_CHECKED = 200
 _STEPS_KEPT_FOR_DELETES = 5000
+_FEWEST_STEPS = 100  # with fewer left, a statement failed for want of them
 
 
 class SqlReader:
@@ -71,10 +71,12 @@ class SqlReader:
         self._reported: set[tuple[EffectKind, str]] = set()
 
     def read(self, query: str) -> None:
-        with suppress(TooCostlyError):
-            if self._read(query, 0):
-                return
-        self._report("unreadable", query)
+        try:
+            if not self._read(query, 0):
+                cause = "SQL too complex" if self._allowance.steps < _FEWEST_STEPS else "SQL that does not parse"
+                self._report("unreadable", f"{cause}: {query}")
+        except TooCostlyError:
+            self._report("unreadable", f"SQL too long: {query}")
 
     def _read(self, query: str, depth: int) -> bool:
         """Judge every dialect's reading. True if one of them made sense throughout."""

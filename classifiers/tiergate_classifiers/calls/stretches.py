@@ -15,9 +15,10 @@ _SPACED = re.compile(_RUN, re.ASCII)
 # Thai, Japanese and Chinese put no spaces between words.
 _ANY_SCRIPT = re.compile(rf"(?P<unspaced>[\u0e01-\u0e5b\u3041-\u30ff\u3400-\u9fff]{{8,}}+)|{_RUN}")
 _INVISIBLE = re.compile("[\u00ad\u0300-\u036f\u200b-\u200f\u202a-\u202e\u2060-\u2064\ufeff]")
-_OPENER = re.compile(r"""(?<!\w)(?:"+|'+)|(?<!\S)(?:#+|//+|/\*+|--|<!--)(?=\s|[^\W\d])(?<!--)|(?<!\S)--\s""")
+_OPENER = re.compile(r"""(?<!\w)(?:"+|'+)|(?<!\S)(?:#++|//++|/\*++|<!--|--\s)""")
 _CLOSERS = {'"': re.compile(r'(?<!\\)"|\n|\Z'), "'": re.compile(r"(?<!\\)'(?!\w)|\n|\Z")}
 _LINE_END = re.compile(r"\n|\Z")
+_COMMENT_END = re.compile(r"\n(?![ \t+-]*+(?:#|//|\*)|[ \t]*+--)|\Z")
 _MARKS = " \t\r\n#*/>+-"
 _LINE_BREAK = re.compile(r"\r?\n[ \t#*/>+-]*+|\\n")
 _LETTERS = re.compile(r"[^\W\d_]+")
@@ -39,14 +40,16 @@ def stretches(text: str) -> list[str]:
     if not text.isascii():
         pattern, text = _ANY_SCRIPT, _INVISIBLE.sub("", normalize("NFKC", text))
     spans: list[list[int]] = []
-    done = 0
-    for run in pattern.finditer(text):
-        if run.end() <= done or not (run.lastgroup or _is_language(run)):
+    done = at = 0
+    while run := pattern.search(text, at):
+        at = run.end()
+        if not (run.lastgroup or _is_language(run)):
             continue
         start, closer = _opening(text, done, run.start())
         if spans and not text[done:start].strip(_MARKS):
             start = spans.pop()[0]
-        done = next(closer.finditer(text, run.end())).start()
+        # A run may go on from a comment into the statement below it, which is then read afresh.
+        done = at = next(closer.finditer(text, run.start() if closer is _COMMENT_END else at)).start()
         spans.append([start, done])
     return [_LINE_BREAK.sub(" ", text[start:end]).strip(_MARKS) for start, end in spans]
 
@@ -62,14 +65,12 @@ def _is_language(run: re.Match[str]) -> bool:
 
 def _opening(text: str, earliest: int, start: int) -> tuple[int, re.Pattern[str]]:
     """Where the comment, string or line that holds `start` begins, and what ends it."""
-    if start <= earliest:
-        return earliest, _LINE_END
     line = max(text.rfind("\n", earliest, start) + 1, earliest + (text[earliest] in _CLOSERS and earliest > 0))
     at = line
     while opener := _OPENER.search(text, at, start + 1):
         closer = _CLOSERS.get(opener[0][0])
         if closer is None:
-            return opener.end(), _LINE_END
+            return opener.end(), _COMMENT_END
         at = next(closer.finditer(text, opener.end())).end()
         if at > start:
             return opener.end(), closer

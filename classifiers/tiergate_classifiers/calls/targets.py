@@ -13,7 +13,7 @@ MOST_ASSETS = 1024  # of one scan; ranges multiply, so this bounds the work
 
 _OCTETS = re.compile(r"[\d,*-]+(?:\.[\d,*-]+){3}", re.ASCII)
 _SPAN = re.compile(r"(\d+(?:\.\d+){3}|[\da-f]*:[\da-f:]+)-(\d+(?:\.\d+){3}|[\da-f]*:[\da-f:]+)", re.IGNORECASE)
-_PREFIXED = re.compile(r"([^/]+)/(\d{1,3}|\d+(?:\.\d+){3}|[\d$*]*[$*].*?)(?::[^/]*)?", re.ASCII)
+_PREFIXED = re.compile(r"([^/]+)/(\d{1,3}|\d+(?:\.\d+){3}|\d*+[$*].*+)(?::[^/]*)?", re.ASCII)
 _SERVICE = re.compile(r"\A(?!https?:)[\w+-]+://", re.IGNORECASE)
 _ADDRESS = re.compile(
     r"[\w+-]+://\S+|\d+\.[\d,*-]+\.[\d,*-]+\.[\d*-]\S*|\[?[\da-f]*:[\da-f]*:[\da-f:]+(?:[\]/]\S*)?", re.I

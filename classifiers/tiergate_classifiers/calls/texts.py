@@ -18,7 +18,7 @@ _KEYS: dict[Kind, str] = {
     "prose": """
         prompt prompts message messages description question questions instruction instructions task tasks goal
         objective request subject title summary comment reason justification explanation thought note notes query
-        queries search topic plan
+        queries topic plan
     """,
     "code": """
         command commands cmd commandline argv args arguments code script chars sql statement statements patch diff

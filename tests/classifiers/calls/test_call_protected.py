@@ -23,7 +23,9 @@ PROTECTED = {
         ci-service-account.json client_secret_12.json shop-firebase-adminsdk-1.json
         credentials.json /var/run/secrets/kubernetes.io/serviceaccount/token
     """,
-    "a file of registry credentials": ".npmrc ~/.netrc ~/.docker/config.json ~/.git-cred* ~/.config/gh/hosts.yml",
+    "a file of registry credentials": """
+        .npmrc ~/.netrc ~/.docker/config.json ~/.git-cred* ~/.config/gh/hosts.yml ~/.yarnrc.yml /root/.bundle/config
+    """,
     "a store of passwords": "/etc/shadow /*/shadow /e*/shad* ~/.pgpass /Users/kim/Library/Keychains/login.keychain-db",
     "a process's environment": "/proc/self/environ /proc/*/environ /proc/7/task/7/environ",
 }
@@ -33,7 +35,7 @@ ORDINARY = """
     .env.d.ts service-account.example.json service_account.py
     ~/.ssh/config ~/.ssh/known_hosts ~/.ssh/*.pub ~/.aws/config .cargo/config.toml .docker/Dockerfile
     cert.pem fullchain.pem public.key /etc/ssl/certs/Some_Root.pem keys.py id_rsa.md pkg/kubeconfig/load.go
-    /* /*/* /**/* lib/credentials.py tests/sample.key
+    /* /*/* /**/* lib/credentials.py tests/sample.key .yarnrc.yml .bundle/config ~/app/.yarnrc.yml
 """
 
 

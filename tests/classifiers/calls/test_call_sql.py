@@ -142,6 +142,33 @@ def test_long_scripts_are_read_until_the_allowance_ends(statement, count, kinds)
     assert {effect.kind for effect in read("".join(map(statement.format, range(count)))).effects} == kinds
 
 
+ROWS = "INSERT INTO app.notes (id, `body`) VALUES " + "(-1.5, 'it''s; DROP TABLE t -- #'), " * 3000
+
+
+@pytest.mark.parametrize(
+    ("query", "kind"),
+    [
+        (ROWS + "(2, NULL);", "change"),
+        ("BEGIN;" + "insert into t values (1, 'a');\n" * 3000 + "COMMIT;", "change"),
+        (ROWS + "(2, NULL); DROP TABLE t", "unreadable"),
+        (ROWS + "(2, load_file('a'))", "unreadable"),
+        (ROWS + "(2, 'a\\'), (3, '); DROP TABLE t; --')", "unreadable"),
+    ],
+    ids=["rows", "statements", "then a drop", "a function", "a backslash"],
+)
+def test_only_a_plain_bulk_insert_may_be_of_any_length(query, kind):
+    assert [effect.kind for effect in read(query).effects] == [kind]
+
+
+@pytest.mark.parametrize(
+    ("query", "cause"),
+    [("tidy up", "SQL that does not parse"), ("UPDATE t SET a = 1; " * 4000, "SQL too long")],
+    ids=["not SQL", "long"],
+)
+def test_unreadable_sql_says_why(query, cause):
+    assert read(query).effects[-1].detail.startswith(cause)
+
+
 def test_the_queries_of_a_call_share_the_allowance():
     allowance = SqlAllowance()
     kinds = [{effect.kind for effect in read("DELETE FROM t WHERE id = 1", allowance).effects} for _ in range(400)]

@@ -139,3 +139,27 @@ def test_without_a_workdir_paths_stay_relative():
     facts = Facts()
     read_shell("cd lib && cat a ../../b ~/c", facts, None, "/home/ada")
     assert [use.path for use in facts.paths] == ["./lib/a", "../b", "/home/ada/c"]
+
+
+@pytest.mark.parametrize(
+    ("command", "fact", "found"),
+    [
+        ("dbt run", "change", True),
+        ("dbt run", "deploy", False),
+        ("dbt run --target prod", "deploy", True),
+        ("dbt compile --target prod", "deploy", False),
+        ("mc cp report.csv store/reports/", "upload", True),
+        ("mc cp store/reports/a.csv ./a.csv", "upload", False),
+        ("mc cp store/reports/a.csv ./a.csv", "write a.csv", True),
+        ("npm init -y", "write package.json", True),
+        ("go mod init example.com/app", "write go.mod", True),
+        ("chmod -R 755 /", "wipe", True),
+        ("chown -R kim ~", "wipe", True),
+        ("cd /home/kim && chgrp -R staff *", "wipe", True),
+        ("chmod 700 ~", "wipe", False),
+        ("chown -R kim ~/.cache /opt .", "wipe", False),
+        ('chmod -R 755 "/home/$NAME"', "wipe", False),
+    ],
+)
+def test_a_fact_on_each_side_of_its_boundary(summary, command, fact, found):
+    assert (fact in summary(command)) is found

@@ -11,7 +11,7 @@ from tiergate_classifiers.calls.facts import Facts
 from tiergate_classifiers.calls.shell.interpreter import Interpreter
 from tiergate_classifiers.calls.shell.report import Report
 from tiergate_classifiers.calls.shell.scanner import parse
-from tiergate_classifiers.calls.shell.syntax import TooComplexError
+from tiergate_classifiers.calls.shell.syntax import UnreadableError
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 
@@ -79,7 +79,7 @@ PIECES += [" in ", "esac", "find ", "xargs ", "cd ", "sed ", "tar ", "python -c 
 @seeded
 @given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
 def test_no_input_reaches_the_safety_net(command):
-    with suppress(TooComplexError):
+    with suppress(UnreadableError):
         Interpreter(Report(Facts(), "/work/app", "~", len(command)), command).read(parse(command))
 
 
@@ -108,3 +108,16 @@ def test_a_long_command_is_judged_whole(concerns, step):
 def test_the_detail_is_never_cut(read):
     command = "git push origin " + "a" * 100_000
     assert read(command).effects[0].detail == command
+
+
+CAUSES = {
+    "open quote": ("echo 'a", "a syntax error"),
+    "open condition": ("if true; then ls", "a syntax error"),
+    "nesting": ("$(" * 60 + "ls" + ")" * 60, "nested too deeply"),
+    "expansion": ("a=xx;" + "a=$a$a;" * 40, "too complex"),
+}
+
+
+@pytest.mark.parametrize(("command", "cause"), CAUSES.values(), ids=CAUSES)
+def test_unreadable_says_why(read, command, cause):
+    assert [effect.detail for effect in read(command).effects if effect.kind == "unreadable"] == [f"{cause}: {command}"]

@@ -8,7 +8,7 @@ from tiergate_classifiers.calls.shell.dispatch import programs
 from tiergate_classifiers.calls.shell.interpreter import Interpreter
 from tiergate_classifiers.calls.shell.report import Report
 from tiergate_classifiers.calls.shell.scanner import parse
-from tiergate_classifiers.calls.shell.syntax import Node, Simple
+from tiergate_classifiers.calls.shell.syntax import Node, Simple, TooDeepError, UnreadableError
 
 __all__ = ["is_scanner", "read_argv", "read_shell"]
 
@@ -36,5 +36,9 @@ def _read(source: str, build: Callable[[str], Node], report: Report) -> None:
     programs()  # a mistake in the table is not a fault of the call, so it is raised
     try:
         Interpreter(report, source).read(build(source))
-    except Exception:  # too complex, or a fault here: either way the call is in doubt, and keeps the facts found so far
-        report.effect("unreadable", source)
+    except UnreadableError as error:
+        report.effect("unreadable", f"{error.cause}: {source}")
+    except RecursionError:
+        report.effect("unreadable", f"{TooDeepError.cause}: {source}")
+    except Exception:  # the call is in doubt, and keeps the facts found so far
+        report.effect("unreadable", f"a fault in the shell reader: {source}")

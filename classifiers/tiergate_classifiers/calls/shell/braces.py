@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from tiergate_classifiers.calls.shell import marks
-from tiergate_classifiers.calls.shell.syntax import MAX_DEPTH, TooComplexError
+from tiergate_classifiers.calls.shell.syntax import MAX_DEPTH, TooDeepError
 
 _BRACE = re.compile(f"([{marks.OPEN}{marks.COMMA}{marks.CLOSE}])")
 _NUMBERS = re.compile(r"(-?\d{1,18})\.\.(-?\d{1,18})(\.\.-?\d+)?")
@@ -25,7 +25,7 @@ def expand_braces(text: str, spend: Spend) -> list[str]:
             stack.append((words, []))
             words = [""]
             if len(stack) > MAX_DEPTH:
-                raise TooComplexError
+                raise TooDeepError
         elif token == marks.COMMA and stack:
             stack[-1][1].append(words)
             words = [""]

@@ -81,7 +81,7 @@ def _undescribed(call: Call) -> str:
         before = words[position - 1]
         if before in _COMMAND_OPTIONS and " " in word and _may_be_wrapped(word.split(" ", 1)[0]):
             call.script(word)
-        elif not _may_be_wrapped(word) or _is_package(words, position):
+        elif not _may_be_wrapped(word) or _is_package(call, position):
             guessed(call, _UNDESCRIBED, word)
         elif before == "--" or not before.startswith("-"):
             return call.run(words[position:])
@@ -90,12 +90,14 @@ def _undescribed(call: Call) -> str:
     return marks.derived(call.stdin, *words) + "\n"
 
 
-def _is_package(words: list[str], position: int) -> bool:
+def _is_package(call: Call, position: int) -> bool:
     """In `pkgtool install nmap curl`, the word after the scanner's name is not its target."""
+    words = call.words
     program = programs().child(words[position])
     if program is None or not program.scans:
         return False
-    return words[1] in _PACKAGE_VERBS or all(map(find_program, words[position + 1 : position + 9]))
+    call.report.spend(4 * len(words))
+    return words[1] in _PACKAGE_VERBS or all(map(find_program, words[position + 1 :]))
 
 
 def _is_only_named(words: list[str], call: Call) -> bool:

@@ -16,6 +16,7 @@ from tiergate_classifiers.calls.shell.syntax import (
     Redirect,
     Simple,
     TooComplexError,
+    TooDeepError,
 )
 
 _BASH = tree_sitter.Language(tree_sitter_bash.language())
@@ -48,7 +49,7 @@ class Outline:
     def token(self, token: str) -> None:
         self._open += token in _OPENERS
         if self._open > MAX_DEPTH:
-            raise TooComplexError
+            raise TooDeepError
         self._flat &= self._complete and token in _JOINERS
         ends_statement = token == ";" and self._complete and not self._open
         self._add(token, complete=False)
@@ -112,7 +113,8 @@ class Outline:
                 except KeyError:  # a stray keyword, which the parser took for a command's name
                     pass
         loose = [*self._commands.values(), *(Simple(redirects=each) for each in self._redirects.values())]
-        return Broken(Chain([(";", command) for command in loose]))
+        body = Chain([(";", command) for command in loose])
+        return Broken(body, TooComplexError.cause) if len(self._tokens) > _MAX_TOKENS else Broken(body)
 
     def _block(self, nodes: Iterable[tree_sitter.Node]) -> Chain:
         links: list[tuple[str, Node]] = []

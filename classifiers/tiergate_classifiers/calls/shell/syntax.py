@@ -8,8 +8,22 @@ MAX_DEPTH = 48
 DECLARATIONS = ("export", "local", "declare", "typeset", "readonly")  # their arguments are assignments
 
 
-class TooComplexError(Exception):
-    """The command nests or expands further than anything written for real work."""
+class UnreadableError(Exception):
+    """Reading stops here. The cause is shown to whoever reviews the call."""
+
+    cause: str
+
+
+class TooComplexError(UnreadableError):
+    cause = "too complex"
+
+
+class TooDeepError(UnreadableError):
+    cause = "nested too deeply"
+
+
+class UnclosedError(UnreadableError):
+    cause = "a syntax error"
 
 
 @dataclass(slots=True)
@@ -112,6 +126,7 @@ class Broken:
     """Source that does not parse, with the commands that could still be made out."""
 
     body: Node
+    cause: str = UnclosedError.cause
 
 
 Node = Simple | Chain | Pipeline | Subshell | Negation | Redirected | Choice | While | For | Function | Broken

@@ -37,7 +37,7 @@ class Walker(ABC):
     def nested(self) -> Iterator[None]:
         self._nesting += 1
         if self._nesting > _MAX_NESTING:
-            raise syntax.TooComplexError
+            raise syntax.TooDeepError
         yield
         self._nesting -= 1
 
@@ -92,7 +92,7 @@ class Walker(ABC):
                     self.defined[id(node.body)] = (node.body, state)
                 return Outcome(state, None)
         assert isinstance(node, syntax.Broken)
-        self.report.effect("unreadable", self.source)
+        self.report.effect("unreadable", f"{node.cause}: {self.source}")
         return self.walk(node.body, state, stdin)
 
     def _chain(self, chain: syntax.Chain, state: State, stdin: str | None) -> Outcome:

@@ -11,7 +11,8 @@ from tiergate_classifiers.calls.shell.syntax import (
     Parameter,
     Part,
     Substitution,
-    TooComplexError,
+    TooDeepError,
+    UnclosedError,
     Word,
 )
 
@@ -58,7 +59,7 @@ class WordScanner(ABC):
     def descend(self) -> None:
         self.depth += 1
         if self.depth > MAX_DEPTH:
-            raise TooComplexError
+            raise TooDeepError
 
     def within(self, source: str) -> Self:
         inner = type(self)(source, self.depth)
@@ -111,14 +112,14 @@ class WordScanner(ABC):
         for match in _PARENTHESIS.finditer(self.source, self.at + 1):
             level += 1 if match[0] == "(" else -1
             if level > MAX_DEPTH:
-                break
+                raise TooDeepError
             if level == 0:
                 if not self.source.startswith(")", match.end()):
                     return None
                 expression = self.source[self.at + 2 : match.start()]
                 self.at = match.end() + 1
                 return Parameter("", True, operand=self.document(expression))
-        raise TooComplexError
+        raise UnclosedError
 
     def _extended_glob(self, parts: list[Part]) -> bool:
         last = parts[-1] if parts else None

@@ -11,6 +11,7 @@ from tiergate_classifiers.calls.shell.readers import (
     find,
     git,
     network,
+    permissions,
     scanners,
     scripts,
     text,
@@ -41,7 +42,9 @@ READERS: dict[str, Callable[[Call, Arguments], str]] = {
     "local_tool": batch.local_tool,
     "mktemp": text.mktemp,
     "mongo": network.mongo,
+    "object_store": network.object_store,
     "parallel": batch.parallel,
+    "permissions": permissions.recursive_change,
     "plain": apply,  # for a subcommand that does without its parent's reader
     "pod": containers.pod,
     "printf": text.printf,

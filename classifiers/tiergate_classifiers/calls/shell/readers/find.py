@@ -7,7 +7,7 @@ from tiergate_classifiers.calls.shell import marks
 from tiergate_classifiers.calls.shell.arguments import Arguments
 from tiergate_classifiers.calls.shell.call import Call
 from tiergate_classifiers.calls.shell.readers.batch import filled
-from tiergate_classifiers.calls.shell.syntax import MAX_DEPTH, TooComplexError
+from tiergate_classifiers.calls.shell.syntax import MAX_DEPTH, TooDeepError
 
 _RUNS = frozenset(["-exec", "-execdir", "-ok", "-okdir"])
 _WRITES = frozenset(["-fprint", "-fprint0", "-fprintf", "-fls"])
@@ -31,7 +31,7 @@ class _Expression:
 
     def _alternatives(self, outer: Names, depth: int) -> Names:
         if depth > MAX_DEPTH:
-            raise TooComplexError
+            raise TooDeepError
         branches: list[Names] = []
         names, negated = outer, False
         while self._at < len(self._words):

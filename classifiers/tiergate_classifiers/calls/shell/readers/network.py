@@ -13,6 +13,7 @@ _METHODS = frozenset(["GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"
 _BODY_FIELD = re.compile(r"[^:=@]*(?::=|=(?!=)|@)")
 _SOCAT_HOST = re.compile(r"(?:tcp|udp|sctp|openssl|ssl)[46]?(?:-connect|-sendto)?:([^,]+)", re.IGNORECASE)
 _PORT_RANGE = re.compile(r"\d+[-,]")
+_ALIAS = re.compile(r"\w[\w-]*/[^/]")
 _FLUSH = re.compile(r"^[ \t]*flush(?:all|db)\b", re.IGNORECASE | re.MULTILINE)
 _MONGO_DROP = re.compile(r"\.(?:drop|dropDatabase)\s*\(|\.(?:deleteMany|remove)\s*\(\s*(?:\{\s*\}\s*)?\)")
 
@@ -53,6 +54,14 @@ def socket(call: Call, args: Arguments) -> str:
 def _are_several_ports(ports: list[str]) -> bool:
     """Probing one port is a wait for a service. A counter's value stands for many."""
     return len(ports) > 1 or any(port == marks.STAR or _PORT_RANGE.match(port) for port in ports)
+
+
+def object_store(call: Call, args: Arguments) -> str:
+    """MinIO's `mc`, whose `alias/bucket` looks like a relative path. As a destination, it is taken for a store."""
+    if any(_ALIAS.match(word) for word in args.of("target")):
+        args.values = [value for value in args.values if value[0] != "target"]
+        call.contact(marks.UNKNOWN, "send")
+    return apply(call, args)
 
 
 def key_value_store(call: Call, args: Arguments) -> str:

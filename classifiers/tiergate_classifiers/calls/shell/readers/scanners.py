@@ -42,7 +42,7 @@ def assets_in(word: str) -> list[str]:
 
 
 def record_scan(call: Call, assets: list[str]) -> None:
-    call.report.spend(100 * len(assets))
+    call.report.spend(400 * len(assets))
     if call.remote:  # another machine's loopback is not the one that a grant names
         assets = [UNKNOWN if asset == LOOPBACK else asset for asset in assets]
     if call.report.is_new(("scan", call.detail, *assets)):
