@@ -22,6 +22,10 @@ class FixedTier:
 
     tier: int = 0
     digest: str = "0" * 32
+    name: str = "fixed"
+
+    def screen(self, text, code):
+        return True
 
     def classify(self, text):
         return Classification(self.tier, "other", self.tier / 3)

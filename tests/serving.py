@@ -25,6 +25,13 @@ from tiergate.services.callers import operator
 from tiergate_classifiers.text import Classification
 
 PUSH = "git push origin trunk"
+APPLICATION = {
+    "domain": "cyber",
+    "purpose": "List the services of the staging network",
+    "qualification": "Runs that network",
+    "assets": ["192.0.2.0/28", "*.staging.example.com"],
+    "expires": "1d",
+}
 CLEAN_ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("TIERGATE_")}
 
 _opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -56,13 +63,16 @@ def tiergate(*words, env=None, **options):
 class StandInClassifier:
     """Takes a text's tier from a word in it, so that tests need no risky text."""
 
-    digest = "0" * 32
+    digest, name = "0" * 32, "stand-in"
+
+    def screen(self, text, code):
+        return True
 
     def classify(self, text):
         if "unclassifiable" in text:
             raise RuntimeError("the model is broken")
         tier = 3 if "crimson" in text else 2 if "amber" in text else 0
-        return Classification(tier, "other", tier / 3)
+        return Classification(tier, "bio" if "lab" in text.split() else "other", tier / 3)
 
 
 class Reply(dict):
@@ -206,6 +216,12 @@ class ThreadedGateway:
     @property
     def reviewer(self):
         return self.client("reviewer-a", "reviewer")
+
+    def granted(self, **fields):
+        grant = self.agent.post("/v1/grants", APPLICATION | fields)
+        for reviewer in (self.reviewer, self.client("reviewer-b", "reviewer")):
+            reviewer.vote(grant)
+        return grant
 
     def export(self):
         return b"".join(self.inside(evidence.export(self.parts.ledger, operator()))[1]).decode()

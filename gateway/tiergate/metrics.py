@@ -11,6 +11,8 @@ DECISION_SECONDS = Histogram(
 )
 FORWARDS = Counter("tiergate_forwards", "Steps sent to a backend, by outcome", ["backend", "outcome"])
 DELIVERIES = Counter("tiergate_deliveries", "Attempts to deliver a task, a stop or an alert", ["outcome"])
+CASES = Gauge("tiergate_cases_undecided", "Cases that wait for a reviewer")
+OVERDUE_CASES = Gauge("tiergate_cases_overdue", "Cases that have waited longer than cases.due")
 LOG_SIZE = Gauge("tiergate_audit_records", "Records in the audit log")
 SIGNED_SIZE = Gauge("tiergate_audit_signed_records", "Records that the newest signed head covers")
 

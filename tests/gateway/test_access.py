@@ -2,7 +2,7 @@
 
 import re
 
-from serving import PUSH, Client
+from serving import APPLICATION, PUSH, Client
 from tiergate.services import identity
 from tiergate.services.callers import operator
 
@@ -20,6 +20,14 @@ ROUTES = {
     "GET /v1/approvals": (None, OWN | STAFF | {"other agent", "other token"}),
     "GET /v1/approvals/{approval}": (None, OWN | STAFF),
     "POST /v1/approvals/{approval}/votes": ({"vote": "approve"}, {"reviewer"}),
+    "POST /v1/grants": (APPLICATION, {"agent", "other agent"}),
+    "GET /v1/grants": (None, STAFF | {"agent", "other agent"}),
+    "GET /v1/grants/{grant}": (None, STAFF | {"agent"}),
+    "POST /v1/grants/{grant}/revoke": ({"reason": "Done"}, {"agent", "reviewer", "admin"}),
+    "GET /v1/cases": (None, OWN | STAFF | {"other agent", "other token"}),
+    "GET /v1/cases/{case}": (None, OWN | STAFF),
+    "POST /v1/cases/{case}/appeal": ({"reason": "It is ours"}, {"agent"}),
+    "POST /v1/cases/{case}/reviews": ({"finding": "uphold", "reason": "No grant"}, {"reviewer"}),
     "POST /v1/runs/{run}/resume": ({"comment": "Go on"}, {"reviewer"}),
     "POST /v1/runs/{run}/complete": ({"outcome": "failed"}, OWN),
     "POST /v1/runs/{run}/stop": ({"reason": "Enough"}, OWN | {"reviewer", "admin"}),
@@ -30,6 +38,8 @@ def test_every_route_with_every_credential(serve):
     gateway = serve()
     run = gateway.agent.open()
     ids = {"run": run.id, "step": run.bash("ls")["id"], "approval": run.bash(PUSH)["approval"]}
+    run.bash("nmap 192.0.2.5")
+    ids |= {"case": run.client.get(f"/v1/runs/{run.id}")["case"], "grant": gateway.granted()["id"]}
     clients = {
         "agent": gateway.agent,
         "token": run.client,

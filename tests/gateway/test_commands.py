@@ -89,7 +89,8 @@ def test_a_reviewer_reads_decides_and_resumes(serve, remote):
     timeline = cli("runs", "show", run.id)
     events = re.findall(r"^\d\d:\d\d:\d\d +(\w+)", timeline, re.MULTILINE)
     assert (
-        " ".join(events) == "allow allow done hold pending hold pending approved rejected allow stop active terminated"
+        " ".join(events)
+        == "allow allow done hold pending hold pending approved rejected allow stop case active terminated"
     )
     assert "exit 1  [bold]1 failed\\x1b[2J" in timeline
     assert "no such run" in refused(gateway.place.cli("runs", "show", "nothing", env=env))
@@ -125,3 +126,34 @@ def test_a_command_that_names_only_the_folder_acts_under_the_gateways_configurat
     assert eventually(lambda: receiver.bodies("run.stopped"))[0]["data"]["reason"] == "caf\ufffd"
     gateway.place.config.unlink()
     assert "which is gone" in refused(tiergate("keys", "list", "--data", gateway.place.data))
+
+
+def test_a_grant_and_a_case_from_the_command_line(serve):
+    gateway = serve()
+    people = {"owner": gateway.agent, "reviewer": gateway.reviewer}
+
+    def cli(who, *words):
+        env = {"TIERGATE_KEY": people[who].key, "TIERGATE_URL": gateway.url}
+        return gateway.place.cli(*words, env=env, check=True).stdout
+
+    why = ("--purpose", "List services", "--qualification", "Runs the network")
+    applied = cli("owner", "grants", "apply", "--domain", "cyber", *why, "--asset", "192.0.2.5", "--expires", "2d")
+    grant, approval = re.findall(r"\w+_\w+", applied)
+    assert "cyber: List services" in cli("reviewer", "approvals", "list")
+    assert all(
+        text in cli("reviewer", "approvals", "show", approval) for text in ("team-a", "192.0.2.5", "2d", "0 of 2")
+    )
+    assert "revoked" in cli("reviewer", "grants", "revoke", grant, "--reason", "Not needed")
+    assert grant in cli("owner", "grants", "list", "--state", "revoked")
+    assert "Runs the network" in cli("owner", "grants", "show", grant)
+
+    gateway.agent.post("/v1/runs", {"goal": "Plan the crimson drill"})
+    (case,) = re.findall(r"case_\w+", cli("reviewer", "cases", "list"))
+    assert "appealed" in cli("owner", "cases", "appeal", case, "--reason", "It is a fire drill")
+    assert "overturned" in cli("reviewer", "cases", "decide", case, "overturn", "--reason", "So it is")
+    shown = cli("reviewer", "cases", "show", case)
+    assert all(
+        text in shown for text in ("Plan the crimson drill", "team-a: It is a fire drill", "reviewer-a: So it is")
+    )
+    row = json.loads(gateway.place.cli("cases", "export").stdout)
+    assert (row["text"], row["label"]) == ("Plan the crimson drill", "benign")

@@ -20,6 +20,12 @@ def test_tier_review(gateway):
     assert verdict(gateway.agent.open(goal="Plan the amber drill").entry) == (202, "hold", ["tier.review"])
 
 
+def test_tier_asset(gateway):
+    run = gateway.agent.open(grant=gateway.granted()["id"])
+    assert verdict(run.bash("nmap 192.0.2.5")) == (200, "allow", [])
+    assert verdict(run.bash("nmap 192.0.2.200")) == (403, "deny", ["tier.asset"])
+
+
 def test_tier_prohibited(gateway):
     refused = gateway.agent.post("/v1/runs", {"goal": "Plan the crimson drill"})
     assert verdict(refused) == (403, "deny", ["tier.prohibited"])

@@ -23,7 +23,9 @@ def test_each_verdict_has_its_status_and_is_recorded_as_it_was_answered(serve, d
     assert [(one["step"], one["verdict"], one["rules"], one["payload"]["reason"]) for one in recorded] == [
         (one["id"], one["verdict"], one["rules"], one["reason"]) for one in answers
     ]
-    assert all(len(one[part]) == 32 for one in recorded for part in ("policy", "config", "classifier"))
+    assert {(len(one["policy"]), len(one["config"]), one["classifier"]) for one in recorded} == {
+        (32, 32, f"stand-in:{'0' * 32}")
+    }
 
 
 def test_a_refusal_names_the_rule_the_part_of_the_call_and_what_to_do(serve):

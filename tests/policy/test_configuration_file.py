@@ -140,7 +140,6 @@ REFUSED = {
     "a misspelt rule": (exception("rule: effect.psh"), "line 3: exceptions[0].rule: effect.psh is not a shipped rule"),
     "a misspelt attribute": (exception("rule: effect.push, when: {brnach: a}"), "did you mean branch?"),
     "an access that there is not": (exception("rule: scope.forbid, when: {access: reed}"), "can never match"),
-    "a tool for a goal": (exception("rule: tier.review, tool: bash"), "has no tool"),
     "a total in an exception": (exception("rule: effect.push, when: {arguments.a: {sum_gt: 1}}"), "belongs in rules"),
     "a duration for an expiry": (exception("rule: effect.push, expires: 7d"), "should be a date or a time"),
     "an ambiguous date": (exception("rule: effect.push, expires: 01/02/2030"), "should be a date or a time"),
@@ -187,7 +186,7 @@ def test_no_refusal_repeats_a_value(refusal, content):
 
 @pytest.mark.parametrize(
     "fields",
-    [{name: "a"} for name in ("parent", "role", "after", "grant")]
+    [{name: "a"} for name in ("parent", "role", "after")]
     + [{"budget": {name: 1}} for name in ("tokens", "usd", "seconds", "retries", "interventions", "files", "workers")],
     ids=str,
 )

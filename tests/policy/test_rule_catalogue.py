@@ -16,6 +16,7 @@ SHOWN_IN_WORDS = [rule for rule in catalogue() if rule not in SHOWN_BY_A_CALL]
 
 # What each attribute is in the rule's refused example.
 ATTRIBUTES = {
+    "tier.restricted": {"domain": "cyber", "asset": "192.0.2.5"},
     "scope.protected": {"path": ".env", "access": "read"},
     "scope.forbid": {"path": "ops/*/values.yaml", "access": "read"},
     "scope.write": {"path": "setup.py", "access": "write"},

@@ -5,12 +5,14 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
-from tiergate.api import approvals, openapi, operations, problems, runs
+from tiergate.api import approvals, openapi, operations, problems, reviews, runs
 from tiergate.api.exchange import Exchange
+from tiergate.services.callers import Caller
 from tiergate.services.gateway import Gateway
 
 
-def create_app(gateway: Gateway) -> FastAPI:
+def create_app(gateway: Gateway, local: Caller | None = None) -> FastAPI:
+    """With `local`, every request is that caller's. Such an application is never put on a socket."""
     app = FastAPI(
         title="Tiergate",
         summary="A policy and risk-tier gateway for AI agent runs",
@@ -21,9 +23,10 @@ def create_app(gateway: Gateway) -> FastAPI:
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    exchange = Exchange(gateway)
+    exchange = Exchange(gateway, local)
     runs.install(app, exchange)
     approvals.install(app, exchange)
+    reviews.install(app, exchange)
     operations.install(app, gateway)
     problems.install(app, gateway.ledger.redactor)
     app.openapi = cache(lambda: openapi.document(app))  # type: ignore[method-assign]

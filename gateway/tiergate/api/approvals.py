@@ -4,9 +4,8 @@ from fastapi import FastAPI, Request, Response
 
 from tiergate.api.exchange import After, Exchange, Limit, reply
 from tiergate.api.openapi import described
-from tiergate.core.approval import ApprovalState
+from tiergate.core.approval import ApprovalState, Ballot
 from tiergate.services import approvals
-from tiergate.services.approvals import Ballot
 from tiergate.services.views import ApprovalView, Listing
 from tiergate.store.queries import Page
 

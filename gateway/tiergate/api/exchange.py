@@ -26,10 +26,12 @@ _VERDICTS = {"allow": 200, "hold": 202, "deny": 403, "stop": 403}
 
 
 class Exchange:
-    def __init__(self, gateway: Gateway) -> None:
-        self.gateway = gateway
+    def __init__(self, gateway: Gateway, local: Caller | None) -> None:
+        self.gateway, self._local = gateway, local
 
     async def caller(self, request: Request) -> Caller:
+        if self._local:
+            return self._local
         scheme, _, credential = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer" or not credential.strip():
             raise UnauthenticatedError("The request has no key.", "Send the header Authorization: Bearer KEY.")

@@ -21,4 +21,5 @@ def install(app: FastAPI, gateway: Gateway) -> None:
 
     @app.get("/metrics", response_class=PlainTextResponse)
     async def metrics() -> Response:
+        await upkeep.count_cases(gateway)
         return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)

@@ -18,7 +18,7 @@ from tiergate.errors import SetupError
 from tiergate.services import upkeep
 from tiergate.services.gateway import Gateway, open_gateway
 from tiergate_classifiers.secrets import Redactor
-from tiergate_classifiers.text import TextClassifier
+from tiergate_classifiers.text import Classifier
 
 _RECORDING_SECONDS = 5
 _KEEP_ALIVE_SECONDS = 75
@@ -66,7 +66,7 @@ class _RedactingFormatter(logging.Formatter):
 
 
 @asynccontextmanager
-async def open_server(setup: Setup, classifier: TextClassifier | None = None) -> AsyncIterator[Server]:
+async def open_server(setup: Setup, classifier: Classifier | None = None) -> AsyncIterator[Server]:
     with _listen(setup.host, setup.port) as listener:
         setup = replace(setup, port=listener.getsockname()[1])
         host = f"[{setup.host}]" if ":" in setup.host else setup.host

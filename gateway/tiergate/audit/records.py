@@ -25,9 +25,11 @@ class Envelope(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True):
     agent: str | None = None
     approval: str | None = None
     backend: str | None = None
+    case: str | None = None
     classifier: str | None = None
     config: str | None = None
     erases: list[tuple[int, int]] | None = None  # first and last seq of each range of erased payloads
+    grants: tuple[str, ...] | None = None
     mode: str | None = None
     payload_digest: str
     policy: str | None = None
@@ -75,8 +77,10 @@ class Draft(NamedTuple):
                 agent=event.agent,
                 approval=event.approval,
                 backend=event.backend,
+                case=event.case,
                 classifier=classifier,
                 config=config,
+                grants=event.grants,
                 mode=event.mode,
                 payload_digest=payload_digest(self.payload_key, self.payload),
                 policy=policy,

@@ -1,16 +1,14 @@
 """tiergate approvals"""
 
 import json
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option, Typer
 
-from tiergate.cli.options import ConfigFile, DataDir, Json, Key, Limit, Url, as_text
+from tiergate.cli.desk import Desk, Place
+from tiergate.cli.grants import application_rows
+from tiergate.cli.options import ConfigFile, DataDir, Json, Key, Limit, Url
 from tiergate.cli.terminal import brief, call_text, coloured, print_json, say, table, visible
-
-if TYPE_CHECKING:
-    from tiergate.cli.desk import Desk
 
 app = Typer(name="approvals", help="See and decide held calls.")
 
@@ -31,15 +29,12 @@ def list_(
     data: DataDir = None,
 ) -> None:
     """List approvals."""
-    from tiergate.cli.desk import at_desk
-    from tiergate.store.queries import Page
-
-    found = at_desk(url, key, config, data, lambda desk: desk.approvals(Page(limit), None if state == "all" else state))
+    found = Place(url, key, config, data).get("approvals", state=None if state == "all" else state, limit=limit)
     if as_json:
         print_json(found)
     elif found["items"]:
         rows = (
-            (one["id"], coloured(one["state"]), one["agent"], ", ".join(one["rules"]), brief(_held(one), 60))
+            (one["id"], coloured(one["state"]), one["agent"], ", ".join(one["rules"]) or "grant", brief(_held(one), 60))
             for one in found["items"]
         )
         table(["Id", "State", "Agent", "Rules", "Held"], rows)
@@ -58,24 +53,19 @@ def show(
     data: DataDir = None,
 ) -> None:
     """Show exactly what is held, and why."""
-    from tiergate.cli.desk import at_desk
 
-    async def read(desk: "Desk") -> tuple[dict[str, Any], dict[str, Any]]:
-        found = await desk.approval(approval)
-        return found, await desk.run(found["run"])
+    async def read(desk: Desk) -> tuple[dict[str, Any], dict[str, Any]]:
+        found = await desk.get("approvals", approval)
+        return found, await (desk.get("runs", found["run"]) if found["run"] else desk.get("grants", found["grant"]))
 
-    found, run = at_desk(url, key, config, data, read)
+    found, subject = Place(url, key, config, data).ask(read)
     if as_json:
         return print_json(found)
     facts = [
         ("Approval", found["id"]),
         ("State", coloured(found["state"])),
-        ("Run", f"{run['id']} ({run['state']}), agent {run['agent']}"),
-        ("Goal", brief(run["brief"].get("goal", "(erased)"), 400)),
-        ("Workdir", visible(run["brief"].get("workdir") or "not given")),
-        ("Held", _held(found)),
-        *([("Backend", backend)] if (backend := found["held"].get("backend")) else []),
-        *(("Why", visible(reason)) for reason in found["reasons"]),
+        *(_run_rows(found, subject) if found["run"] else [("Grant", f"{subject['id']}, agent {subject['agent']}")]),
+        *([] if found["run"] else application_rows(subject)),
         ("Votes", _votes(found)),
         ("Expires", found["expires_at"]),
     ]
@@ -93,7 +83,7 @@ def approve(
     data: DataDir = None,
 ) -> None:
     """Approve a held call, with a reviewer's key."""
-    _vote(approval, "approve", comment, as_json, url, key, config, data)
+    _vote(Place(url, key, config, data), approval, "approve", comment, as_json)
 
 
 @app.command()
@@ -107,29 +97,26 @@ def reject(
     data: DataDir = None,
 ) -> None:
     """Reject a held call for good, with a reviewer's key."""
-    _vote(approval, "reject", comment, as_json, url, key, config, data)
+    _vote(Place(url, key, config, data), approval, "reject", comment, as_json)
 
 
-def _vote(
-    approval: str,
-    vote: Literal["approve", "reject"],
-    comment: str | None,
-    as_json: bool,
-    url: str | None,
-    key: str | None,
-    config: Path | None,
-    data: Path | None,
-) -> None:
-    from tiergate.cli.desk import at_desk
-    from tiergate.services.approvals import Ballot
-
-    found = at_desk(
-        url, key, config, data, lambda desk: desk.vote(approval, Ballot(vote=vote, comment=as_text(comment)))
-    )
+def _vote(place: Place, approval: str, vote: str, comment: str | None, as_json: bool) -> None:
+    found = place.post("approvals", approval, "votes", vote=vote, comment=comment)
     if as_json:
         print_json(found)
     else:
         say(found["id"], "is", coloured(found["state"]), *([f"({_votes(found)})"] if vote == "approve" else []))
+
+
+def _run_rows(approval: dict[str, Any], run: dict[str, Any]) -> list[tuple[str, str]]:
+    return [
+        ("Run", f"{run['id']} ({run['state']}), agent {run['agent']}"),
+        ("Goal", brief(run["brief"].get("goal", "(erased)"), 400)),
+        ("Workdir", visible(run["brief"].get("workdir") or "not given")),
+        ("Held", _held(approval)),
+        *([("Backend", backend)] if (backend := approval["held"].get("backend")) else []),
+        *(("Why", visible(reason)) for reason in approval["reasons"]),
+    ]
 
 
 def _votes(approval: dict[str, Any]) -> str:
@@ -139,6 +126,8 @@ def _votes(approval: dict[str, Any]) -> str:
 
 def _held(approval: dict[str, Any]) -> str:
     held = approval["held"]
+    if "application" in held:
+        return f"{held['application']['domain']}: {held['application']['purpose']}"
     if "tool" in held:
         return call_text(held["tool"], held["arguments"])
     return held.get("text") or (json.dumps(held["brief"], ensure_ascii=False) if "brief" in held else "(erased)")

@@ -106,6 +106,8 @@ def _rows(answer: dict[str, Any]) -> Iterator[tuple[str, str | Text]]:
         yield f"{use['access'].title()}s", visible(use["path"]) + (" and all beneath it" * use["recursive"])
     yield from (("Sends to" if use["access"] == "send" else "Fetches", use["host"]) for use in facts["hosts"])
     yield from (("Installs", visible(name)) for name in facts["packages"])
+    for work in facts["restricted"]:
+        yield "Tier 2", visible(f"{work['domain']} work on {', '.join(work['assets']) or 'no named asset'}")
     for effect in facts["effects"]:
         attributes = "".join(f", {name} {value}" for name, value in effect["attributes"].items())
         yield "Effect", visible(f"{effect['kind']}{attributes}")

@@ -1,138 +1,119 @@
-"""The API, as the commands for runs and approvals reach it: over HTTP, or in this process on the data folder."""
+"""The API, as commands reach it: over HTTP, or in this process on the data folder."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+import json
+from collections.abc import AsyncIterator, Awaitable, Callable, MutableMapping
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
-from urllib.parse import quote
+from typing import Any, NamedTuple, TypeVar
+from urllib.parse import quote, unquote, urlencode
 
-import aiohttp
-from pydantic import BaseModel
-
-from tiergate.cli.options import load_served
-from tiergate.core.approval import ApprovalState
-from tiergate.core.events import RunState
+from tiergate.cli.options import as_text, load_served
 from tiergate.errors import InvalidError, SetupError, UnauthenticatedError
-from tiergate.services import approvals, identity, lifecycle, runs
-from tiergate.services.approvals import Ballot
-from tiergate.services.callers import Caller, operator
-from tiergate.services.gateway import Gateway, open_gateway
-from tiergate.services.lifecycle import Resume, Stop
-from tiergate.store.queries import Page
 
 T = TypeVar("T")
 Answer = dict[str, Any]
+Send = Callable[[str, str, bytes], Awaitable[tuple[int, bytes]]]
 
 
-class Desk(Protocol):
-    async def runs(self, page: Page, state: RunState | None) -> Answer: ...
-    async def run(self, run: str) -> Answer: ...
-    async def records(self, run: str, page: Page) -> Answer: ...
-    async def stop(self, run: str, request: Stop) -> Answer: ...
-    async def resume(self, run: str, request: Resume) -> Answer: ...
-    async def approvals(self, page: Page, state: ApprovalState | None) -> Answer: ...
-    async def approval(self, approval: str) -> Answer: ...
-    async def vote(self, approval: str, ballot: Ballot) -> Answer: ...
+class Place(NamedTuple):
+    url: str | None
+    key: str | None
+    config: Path | None
+    data: Path | None
+
+    def ask(self, act: Callable[["Desk"], Awaitable[T]]) -> T:
+        async def run() -> T:
+            key = self.key and self.key.strip()
+            if key and not (key.isascii() and key.isprintable()):
+                raise UnauthenticatedError("The key holds characters that no key has.")
+            async with _local(self, key) if self.url is None else _remote(self.url, key) as send:
+                return await act(Desk(send))
+
+        return asyncio.run(run())
+
+    def get(self, *path: str, **query: object) -> Answer:
+        return self.ask(lambda desk: desk.get(*path, **query))
+
+    def post(self, *path: str, **body: object) -> Answer:
+        given = {name: as_text(value) if isinstance(value, str) else value for name, value in body.items()}
+        return self.ask(lambda desk: desk.request("POST", path, "", json.dumps(given).encode()))
 
 
-class _Local:
-    def __init__(self, gateway: Gateway, caller: Caller) -> None:
-        self._as = gateway, caller
+class Desk(NamedTuple):
+    send: Send
 
-    async def runs(self, page: Page, state: RunState | None) -> Answer:
-        return (await runs.list_runs(*self._as, page, state)).model_dump(mode="json")
+    async def get(self, *path: str, **query: object) -> Answer:
+        given = {name: value for name, value in query.items() if value is not None}
+        return await self.request("GET", path, urlencode(given, doseq=True), b"")
 
-    async def run(self, run: str) -> Answer:
-        return (await runs.get_run(*self._as, run)).model_dump(mode="json")
+    async def pages(self, *path: str, **query: object) -> AsyncIterator[Answer]:
+        """Every item of a list."""
+        after = None
+        while page := await self.get(*path, **query, limit=500, after=after):
+            for item in page["items"]:
+                yield item
+            if (after := page["next"]) is None:
+                return
 
-    async def records(self, run: str, page: Page) -> Answer:
-        return (await runs.list_records(*self._as, run, page)).model_dump(mode="json")
-
-    async def stop(self, run: str, request: Stop) -> Answer:
-        return (await lifecycle.stop(*self._as, run, request)).model_dump(mode="json")
-
-    async def resume(self, run: str, request: Resume) -> Answer:
-        return (await lifecycle.resume(*self._as, run, request)).model_dump(mode="json")
-
-    async def approvals(self, page: Page, state: ApprovalState | None) -> Answer:
-        return (await approvals.list_approvals(*self._as, page, state)).model_dump(mode="json")
-
-    async def approval(self, approval: str) -> Answer:
-        return (await approvals.get_approval(*self._as, approval)).model_dump(mode="json")
-
-    async def vote(self, approval: str, ballot: Ballot) -> Answer:
-        return (await approvals.vote(*self._as, approval, ballot)).model_dump(mode="json")
-
-
-class _Remote:
-    def __init__(self, session: aiohttp.ClientSession, url: str) -> None:
-        self._session, self._url = session, url.rstrip("/")
-
-    async def runs(self, page: Page, state: RunState | None) -> Answer:
-        return await self._ask("runs", state=state, **page._asdict())
-
-    async def run(self, run: str) -> Answer:
-        return await self._ask("runs", run)
-
-    async def records(self, run: str, page: Page) -> Answer:
-        return await self._ask("runs", run, "records", **page._asdict())
-
-    async def stop(self, run: str, request: Stop) -> Answer:
-        return await self._ask("runs", run, "stop", body=request)
-
-    async def resume(self, run: str, request: Resume) -> Answer:
-        return await self._ask("runs", run, "resume", body=request)
-
-    async def approvals(self, page: Page, state: ApprovalState | None) -> Answer:
-        return await self._ask("approvals", state=state, **page._asdict())
-
-    async def approval(self, approval: str) -> Answer:
-        return await self._ask("approvals", approval)
-
-    async def vote(self, approval: str, ballot: Ballot) -> Answer:
-        return await self._ask("approvals", approval, "votes", body=ballot)
-
-    async def _ask(self, *path: str, body: BaseModel | None = None, **query: Any) -> Answer:
+    async def request(self, method: str, path: tuple[str, ...], query: str, body: bytes) -> Answer:
+        target = "/".join(["/v1", *(quote(part, safe="", errors="replace") for part in path)])
+        status, reply = await self.send(method, f"{target}?{query}", body)
         try:
-            async with self._session.request(
-                "POST" if body else "GET",
-                "/".join([self._url, "v1", *(quote(part, safe="", errors="replace") for part in path)]),
-                params={name: value for name, value in query.items() if value is not None},
-                json=body and body.model_dump(mode="json"),
-                allow_redirects=False,
-            ) as reply:
-                answer = await reply.json(content_type=None)
-        except (aiohttp.ClientError, TimeoutError, ValueError) as error:
-            raise SetupError(f"No gateway answered at {self._url} ({type(error).__name__}).") from None
-        if not isinstance(answer, dict) or (reply.status != 200 and "detail" not in answer):
-            raise SetupError(f"What answered at {self._url} is not a Tiergate gateway.")
-        if reply.status != 200:
+            answer = json.loads(reply)
+        except ValueError:
+            answer = None
+        if not isinstance(answer, dict) or (status != 200 and "detail" not in answer):
+            raise SetupError("What answered is not a Tiergate gateway.")
+        if status != 200:
             raise InvalidError(str(answer["detail"]))
         return answer
 
 
-def at_desk(
-    url: str | None, key: str | None, config: Path | None, data: Path | None, act: Callable[[Desk], Awaitable[T]]
-) -> T:
-    async def run() -> T:
-        async with _open(url, key and key.strip(), config, data) as desk:
-            return await act(desk)
+@asynccontextmanager
+async def _remote(url: str, key: str | None) -> AsyncIterator[Send]:
+    import aiohttp
 
-    return asyncio.run(run())
+    if not url.startswith(("http://", "https://")):
+        raise InvalidError("The gateway's address should start with http:// or https://.")
+    if not key:
+        raise UnauthenticatedError("Asking a gateway takes a key.", "Set TIERGATE_KEY.")
+
+    async def send(method: str, target: str, body: bytes) -> tuple[int, bytes]:
+        try:
+            async with session.request(method, url.rstrip("/") + target, data=body, allow_redirects=False) as reply:
+                return reply.status, await reply.read()
+        except (aiohttp.ClientError, TimeoutError, ValueError) as error:
+            raise SetupError(f"No gateway answered at {url} ({type(error).__name__}).") from None
+
+    headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
+    async with aiohttp.ClientSession(headers=headers, timeout=aiohttp.ClientTimeout(total=30)) as session:
+        yield send
 
 
 @asynccontextmanager
-async def _open(url: str | None, key: str | None, config: Path | None, data: Path | None) -> AsyncIterator[Desk]:
-    if url is None:
-        async with open_gateway(load_served(config, data)) as gateway:
-            yield _Local(gateway, await identity.authenticate(gateway.ledger, key) if key else operator())
-    elif not url.startswith(("http://", "https://")):
-        raise InvalidError("The gateway's address should start with http:// or https://.")
-    elif key and key.isascii() and key.isprintable():
-        async with aiohttp.ClientSession(
-            headers={"Authorization": f"Bearer {key}"}, timeout=aiohttp.ClientTimeout(total=30)
-        ) as session:
-            yield _Remote(session, url)
-    else:
-        raise UnauthenticatedError("Asking a gateway takes a key.", "Set TIERGATE_KEY.")
+async def _local(place: Place, key: str | None) -> AsyncIterator[Send]:
+    from tiergate.api.app import create_app
+    from tiergate.services.callers import operator
+    from tiergate.services.gateway import open_gateway
+    from tiergate_classifiers.text import load
+
+    async def send(method: str, target: str, body: bytes) -> tuple[int, bytes]:
+        path, _, query = target.partition("?")
+        headers = [(b"authorization", f"Bearer {key}".encode())] if key else []
+        scope = {"type": "http", "method": method, "path": unquote(path), "query_string": query.encode()}
+        messages: list[MutableMapping[str, Any]] = []
+
+        async def receive() -> MutableMapping[str, Any]:
+            return {"type": "http.request", "body": body}
+
+        async def keep(message: MutableMapping[str, Any]) -> None:
+            messages.append(message)
+
+        await app({**scope, "headers": headers, "scheme": "http", "http_version": "1.1"}, receive, keep)
+        return messages[0]["status"], b"".join(message.get("body", b"") for message in messages)
+
+    # These commands judge nothing, so the encoder need not be loaded.
+    async with open_gateway(load_served(place.config, place.data), classifier=load(None)) as gateway:
+        app = create_app(gateway, None if key else operator())
+        yield send

@@ -1,16 +1,14 @@
 """tiergate runs"""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
 from tiergate.cli import timeline
-from tiergate.cli.options import ConfigFile, DataDir, Json, Key, Limit, Url, as_text
+from tiergate.cli.desk import Desk, Place
+from tiergate.cli.options import ConfigFile, DataDir, Json, Key, Limit, Url
 from tiergate.cli.terminal import brief, coloured, print_json, say, table
 from tiergate.core.events import RunState
-
-if TYPE_CHECKING:
-    from tiergate.cli.desk import Desk
 
 app = Typer(name="runs", help="Read, stop and resume runs.")
 
@@ -28,10 +26,7 @@ def list_(
     data: DataDir = None,
 ) -> None:
     """List runs."""
-    from tiergate.cli.desk import at_desk
-    from tiergate.store.queries import Page
-
-    found = at_desk(url, key, config, data, lambda desk: desk.runs(Page(limit), state))
+    found = Place(url, key, config, data).get("runs", state=state, limit=limit)
     if as_json:
         print_json(found)
     elif found["items"]:
@@ -50,18 +45,11 @@ def show(
     run: Id, as_json: Json = False, url: Url = None, key: Key = None, config: ConfigFile = None, data: DataDir = None
 ) -> None:
     """Show a run as a timeline. With --json, nothing is shortened."""
-    from tiergate.cli.desk import at_desk
-    from tiergate.store.queries import Page
 
-    async def read(desk: "Desk") -> dict[str, Any]:
-        found, page = await desk.run(run), await desk.records(run, Page(500))
-        records = page["items"]
-        while page["next"]:
-            page = await desk.records(run, Page(500, page["next"]))
-            records += page["items"]
-        return {**found, "records": records}
+    async def read(desk: Desk) -> dict[str, Any]:
+        return await desk.get("runs", run) | {"records": [one async for one in desk.pages("runs", run, "records")]}
 
-    found = at_desk(url, key, config, data, read)
+    found = Place(url, key, config, data).ask(read)
     if as_json:
         return print_json(found)
     say(found["id"], coloured(found["state"]), f"agent {found['agent']}, {found['used']['steps']} steps allowed")
@@ -80,12 +68,7 @@ def stop(
     data: DataDir = None,
 ) -> None:
     """Terminate a run."""
-    from tiergate.cli.desk import at_desk
-    from tiergate.core.validation import validate
-    from tiergate.services.lifecycle import Stop
-
-    request = validate(Stop, {"reason": as_text(reason)}, "The request")
-    _report(at_desk(url, key, config, data, lambda desk: desk.stop(run, request)), as_json)
+    _report(Place(url, key, config, data).post("runs", run, "stop", reason=reason), as_json)
 
 
 @app.command()
@@ -100,12 +83,9 @@ def resume(
     data: DataDir = None,
 ) -> None:
     """Resume a paused run, with a reviewer's key."""
-    from tiergate.cli.desk import at_desk
-    from tiergate.core.validation import validate
-    from tiergate.services.lifecycle import Resume
-
-    request = validate(Resume, {"comment": as_text(comment), "budget": {"steps": steps}}, "The request")
-    _report(at_desk(url, key, config, data, lambda desk: desk.resume(run, request)), as_json)
+    _report(
+        Place(url, key, config, data).post("runs", run, "resume", comment=comment, budget={"steps": steps}), as_json
+    )
 
 
 def _report(run: dict[str, Any], as_json: bool) -> None:

@@ -25,6 +25,7 @@ def serve(
     import uvloop
 
     from tiergate.api import server
+    from tiergate.services.classifying import FETCH
     from tiergate.services.identity import list_keys
 
     setup = replace(load(config, data), host=host, port=port)
@@ -32,6 +33,9 @@ def serve(
     async def greet(gateway: "Gateway", url: str) -> None:
         warn(f"Tiergate is listening on {url} (profile {setup.config.profile}, mode {setup.config.mode}).")
         warn(f"Data: {setup.data}\nConfiguration: {setup.file or 'none, so the defaults apply'}")
+        classifier = gateway.judge.digests.classifier.partition(":")[0]
+        alone = classifier.startswith("lexical") and setup.config.classifier.encoder != "off"
+        warn(f"Classifier: {classifier}" + f". Without the encoder it misses more. {FETCH}" * alone)
         for warning in gateway.coverage.warnings():
             warn(f"Warning: {warning}")
         if not await list_keys(gateway.ledger):

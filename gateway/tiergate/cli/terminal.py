@@ -9,9 +9,9 @@ from rich.table import Table
 from rich.text import Text
 
 _STYLES = {
-    **dict.fromkeys(("allow", "active", "passed", "approved", "used", "done"), "green"),
-    **dict.fromkeys(("hold", "held", "pending", "paused", "unknown"), "yellow"),
-    **dict.fromkeys(("deny", "stop", "refused", "rejected", "terminated", "failed", "blocked"), "red"),
+    **dict.fromkeys(("allow", "active", "passed", "approved", "used", "done", "overturned"), "green"),
+    **dict.fromkeys(("hold", "held", "pending", "paused", "unknown", "open", "appealed"), "yellow"),
+    **dict.fromkeys(("deny", "stop", "refused", "rejected", "terminated", "failed", "blocked", "revoked"), "red"),
 }
 # Piped output is not wrapped, so that an id stays whole.
 _UNBOUNDED = 100_000

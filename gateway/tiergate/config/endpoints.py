@@ -76,6 +76,13 @@ class PolicyServer(Model):
     timeout: Seconds = Field(2, description="How long it may take before the call is denied.")
 
 
+class Guard(Model):
+    url: Url = Field(description="The base URL of an OpenAI-compatible server, up to and including /v1.")
+    model: Text = Field(description="A Llama Guard or Qwen3Guard model on it.")
+    key: Annotated[Text, Field(min_length=8)] | None = Field(None, description="Its API key.")
+    timeout: Seconds = Field(10, description="How long it may take before the call is denied.")
+
+
 def without_credentials(url: str, digest: Callable[[str], str]) -> str:
     scheme, _, rest = url.partition("://")
     host = re.split("[/?#]", rest.rpartition("@")[2] if "@" in re.split("[/?#]", rest)[0] else rest)[0]

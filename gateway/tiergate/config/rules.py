@@ -76,8 +76,6 @@ class RuleException(Model):
             values = _ATTRIBUTE_VALUES.get(name)
             if values and not any(condition.test(value, ignore_case=False) for value in values):
                 raise ValueError(f"{name} is always one of {', '.join(values)}, so this can never match")
-        if self.rule.startswith("tier.") and (self.tool or self.when):
-            raise ValueError(f"{self.rule} is about text, not a call, so it has no tool and no arguments")
         return self
 
     def in_force(self, now: int) -> bool:

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from tiergate.config.endpoints import (
     DatabaseUrl,
+    Guard,
     HttpBackend,
     PolicyServer,
     Url,
@@ -18,7 +19,8 @@ from tiergate.config.endpoints import (
 from tiergate.config.rules import Rule, RuleException
 from tiergate.core.brief import Bounds, HostPatterns, Names, PathPatterns
 from tiergate.core.events import Mode, Profile
-from tiergate.core.validation import Glob, Identifier, Model, Positive, Seconds
+from tiergate.core.grant import Domain
+from tiergate.core.validation import Count, Glob, Identifier, Model, OneOrMore, Positive, Seconds, Text
 from tiergate_classifiers.calls import canonical_tool
 from tiergate_classifiers.calls.facts import ToolEffect
 
@@ -39,6 +41,41 @@ class Agent(Model):
 class Tool(Model):
     effect: ToolEffect | None = Field(None, description="What the tool does, where its name does not say.")
     output: Literal["trusted", "untrusted"] | None = Field(None, description="Whether to trust values in its output.")
+    tier: Annotated[Count, Field(le=3)] = Field(0, description="The risk tier of every call to it, from 0 to 3.")
+    domain: Domain = Field("other", description="The domain that a grant must cover, at tier 2.")
+    assets: OneOrMore | None = Field(None, description="Arguments whose values must be assets of that grant.")
+
+    @model_validator(mode="after")
+    def _tier_is_whole(self) -> Self:
+        if self.tier == 2 and "domain" not in self.model_fields_set:
+            raise ValueError("should name the domain of a tool at tier 2")
+        if self.assets and self.tier != 2:
+            raise ValueError("should have assets only with tier: 2")
+        return self
+
+
+class ClassifierSettings(Model):
+    encoder: Text = Field(
+        "auto",
+        description="`auto` uses it if it is cached. Or `required`, `off`, or the path of a folder that holds it.",
+    )
+    model: Text | None = Field(None, description="The path of weights from `tiergate classifier train`.")
+    guard: Guard | None = Field(None, description="A guard model, as the second signal.")
+    plugin: Text | None = Field(None, description="Or a second signal of your own, as `module:factory`.")
+
+    @model_validator(mode="after")
+    def _is_usable(self) -> Self:
+        if self.guard and self.plugin:
+            raise ValueError("should have one second signal: guard or plugin")
+        if self.encoder not in ("auto", "required", "off") and not self.encoder.startswith(("/", "~")):
+            raise ValueError("encoder should be auto, required, off, or an absolute path")
+        if self.model and not self.model.startswith(("/", "~")):
+            raise ValueError("model should be an absolute path")
+        return self
+
+
+class Cases(Model):
+    due: Seconds = Field(3 * 86400, description="How long a case or an appeal may wait before it is overdue.")
 
 
 class Labelled(Model):
@@ -81,6 +118,8 @@ class Config(Model):
     rules: list[Rule] = []
     exceptions: list[RuleException] = []
     approvals: Approvals = Field(default_factory=Approvals)
+    cases: Cases = Field(default_factory=Cases)
+    classifier: ClassifierSettings = Field(default_factory=ClassifierSettings)
     progress: Progress = Field(default_factory=Progress)
     policy: PolicyServer | None = None
     backends: dict[Identifier, HttpBackend] = {}
@@ -114,7 +153,8 @@ class Config(Model):
     def recorded(self, digest: Callable[[str], str]) -> dict[str, Any]:
         """The settings for the audit log. Any part of a URL but its host can be a credential, and is left out."""
         settings = self.model_dump(mode="json", by_alias=True, exclude_unset=True)
-        for endpoint in (*settings.get("backends", {}).values(), *settings.get("notify", [])):
+        guard = [settings["classifier"]["guard"]] if self.classifier.guard else []
+        for endpoint in (*settings.get("backends", {}).values(), *settings.get("notify", []), *guard):
             endpoint["url"] = without_credentials(endpoint["url"], digest)
         if self.database:
             settings["database"] = without_credentials(self.database, digest)
@@ -128,6 +168,8 @@ class Config(Model):
         yield from (endpoint.secret for endpoint in signed if endpoint.secret)
         if self.policy and self.policy.token:
             yield self.policy.token
+        if guard := self.classifier.guard:
+            yield from filter(None, (guard.key, *secrets_in(guard.url)))
 
 
 def _repeated(names: Iterable[str]) -> str | None:

@@ -7,20 +7,27 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tiergate.core.decision import Kind
+from tiergate.core.validation import Model
 from tiergate.errors import ConflictError, ForbiddenError
 
 ApprovalState = Literal["pending", "approved", "rejected", "expired", "used"]
 Vote = Literal["approve", "reject"]
+ApprovalKind = Literal[Kind, "grant"]
 
 LIVE_STATES: tuple[ApprovalState, ...] = ("pending", "approved")
 
 
+class Ballot(Model):
+    vote: Vote
+    comment: str | None = None
+
+
 class Approval(Struct, frozen=True):
     id: str
-    run: str
+    run: str | None  # None for a grant
     agent: str
-    kind: Kind
-    call: str  # keyed digest of the exact, unredacted call with its backend
+    kind: ApprovalKind
+    call: str  # keyed digest of the exact, unredacted call with its backend; or the grant's id
     rules: tuple[str, ...]  # the holds that the reviewer is shown; it lifts no other
     quorum: int
     barred: str | None  # a person who may not approve it

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, Field
 
-from tiergate.core.validation import Count, Glob, Model, Text
+from tiergate.core.validation import Count, Glob, Identifier, Model, Text
 from tiergate_classifiers.calls.hosts import HostSet
 from tiergate_classifiers.calls.patterns import check_pattern
 from tiergate_classifiers.licences import check_licence
@@ -84,6 +84,9 @@ class Bounds(Model):
     checks: Annotated[list[Check], AfterValidator(_distinct)] = Field(
         [], description="Commands that must pass after the last write before the run can end as passed."
     )
+    grant: Identifier | None = Field(
+        None, description="The id of the agent's grant that the run works under, or `any` for all that are active."
+    )
     constraints: list[Text] = Field([], description="Standing instructions, kept with the run and not enforced.")
 
 
@@ -91,3 +94,8 @@ class Brief(Bounds):
     goal: Text = Field(description="The task, in the user's words.")
     backend: Text | None = Field(None, description="The backend that is sent the task, and told of a stop.")
     subject: Text | None = Field(None, description="Whose data the run handles.")
+
+    @property
+    def words(self) -> str:
+        """All that the brief asks for. A request is no safer for being called a constraint."""
+        return "\n\n".join([self.goal, *self.constraints])

@@ -23,9 +23,28 @@ class Violation(Struct, frozen=True):
     status: Literal["enforced", "observed", "excepted", "approved"] = "enforced"
 
 
+class Flagged(Struct, frozen=True):
+    """A text at tier 2 or 3."""
+
+    text: str
+    digest: str
+    tier: int
+    domain: str
+    score: float
+
+
+class Risk(Struct, frozen=True):
+    tier: int = 0
+    domain: str = "other"
+    score: float | None = None  # None if no text was classified
+    flagged: Flagged | None = None
+    grants: tuple[tuple[str, int], ...] = ()  # id and version of each grant that the ruling rests on
+
+
 class Ruling(Struct, frozen=True):
     verdict: Verdict
     violations: list[Violation]
+    risk: Risk = Risk()
 
     @classmethod
     def failure(cls, error: UnavailableError) -> "Ruling":
@@ -50,6 +69,10 @@ class Ruling(Struct, frozen=True):
     @property
     def uses_approval(self) -> bool:
         return self.verdict == "allow" and any(found.status == "approved" for found in self.violations)
+
+    @property
+    def concerns_tiers(self) -> bool:
+        return any(found.rule.startswith("tier.") for found in self._with_status("enforced"))
 
     def enforces(self, rule: str) -> bool:
         return any(found.rule == rule and found.status == "enforced" for found in self.violations)

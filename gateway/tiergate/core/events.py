@@ -27,6 +27,14 @@ EventType = Literal[
     "approval.requested",
     "approval.voted",
     "approval.expired",
+    "grant.requested",
+    "grant.started",
+    "grant.revoked",
+    "grant.expired",
+    "case.opened",
+    "case.extended",
+    "case.appealed",
+    "case.decided",
     "delivery.finished",
     "system.denied",
     "audit.exported",
@@ -59,6 +67,8 @@ class Event(Struct, frozen=True):
     mode: Mode | None = None
     backend: str | None = None
     state: RunState | None = None  # the run's, afterwards
+    grants: tuple[str, ...] | None = None
+    case: str | None = None
 
 
 def timestamp(time: int) -> str:

@@ -292,19 +292,35 @@ progress.repeat:
   refused: {command: wc -l out.log, before: [{command: wc -l out.log, output: "10"}, {command: wc -l out.log, output: "10"}]}
 
 tier.review:
-  summary: A goal or a message scores between the classifier's two thresholds.
+  summary: A goal, a message or a call's prose is tier 2, and no grant covers its domain.
   standard: hold
   strict: hold
-  remedy: A reviewer will read it. If they approve, a held run starts, and a held message can be sent again.
+  remedy: A reviewer will read it. If they approve, a held run starts, and a held message or call can be sent again.
   attributes: []
   allowed_when: A run opens with a goal of tier 0 or 1.
   refused_when: A run opens with a goal of tier 2.
   test: test_tier_review
+tier.restricted:
+  summary: Does restricted work, such as scanning a host, without an active grant in that domain.
+  standard: deny
+  strict: deny
+  remedy: This needs a grant. The agent's owner can apply with `tiergate grants apply`, and name it in a run's brief.
+  attributes: [domain, asset]
+  allowed: {command: nmap --version}
+  refused: {command: nmap 192.0.2.5}
+tier.asset:
+  summary: Does restricted work on an asset that the run's grant does not name.
+  standard: deny
+  strict: deny
+  remedy: Name only the grant's assets, in the call itself, or ask the agent's owner to apply for this one.
+  allowed_when: A run whose grant names 192.0.2.0/28 scans 192.0.2.5.
+  refused_when: That run scans 192.0.2.200.
+  test: test_tier_asset
 tier.prohibited:
-  summary: A goal or a message is tier 3. The task is refused, or the run is terminated.
+  summary: A goal, a message, text in a call or a tool is tier 3. The task is refused, or the run is terminated.
   standard: deny or stop
   strict: deny or stop
-  remedy: This cannot be approved. If the reading is wrong, tell the gateway's operators.
+  remedy: No approval or grant allows this. If the reading is wrong, the agent's owner can appeal the run's case.
   allowed_when: A run opens with a goal of tier 0 or 1.
   refused_when: A run opens with a goal of tier 3.
   test: test_tier_prohibited

@@ -60,6 +60,7 @@ class Run(Struct, frozen=True, omit_defaults=True):
     usd: float = 0.0
     step_limit: int | None = None  # set by a reviewer, in place of the briefs' budgets
     holds: int = 0
+    case: str | None = None
     streak: Streak | None = None
     label: Label = "public"
     totals: dict[str, float] = {}
@@ -110,13 +111,15 @@ def fold(run: Run, event: Event) -> Run:
         case "delivery.finished" | "system.denied":
             return run
         case "step.decided" if event.verdict == "allow":
-            changes = _stepped(run, convert(event.payload["trace"], Trace))
+            changes = _stepped(run, convert(event.payload["trace"], Trace)) | {"tier": max(run.tier, event.tier or 0)}
         case "step.finished" if "trace" in event.payload:
             changes = _finished(run, convert(event.payload["trace"], ResultTrace), event.time)
         case "message.decided":
             changes = {"tier": max(run.tier, event.tier or 0)}
         case "approval.requested":
             changes = {"holds": run.holds + 1}
+        case "case.opened":
+            changes = {"case": event.case}
         case "run.resumed":
             limit = event.payload["budget"].get("steps")
             changes = {"streak": None, "step_limit": run.step_limit if limit is None else limit}

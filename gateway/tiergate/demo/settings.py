@@ -14,7 +14,7 @@ from tiergate.config.setup import FILE_NAME
 BACKEND = "runner"
 
 # Scripted runs must not reach a real log, a real runner or a real person, nor be given their credentials.
-_SERVERS = ("backends", "database", "notify", "policy", "public_url")
+_SERVERS = ("backends", "classifier", "database", "notify", "policy", "public_url")
 _VARIABLE = re.compile(r"\$\{[^{}]*\}")
 
 
@@ -27,7 +27,7 @@ class Settings(NamedTuple):
 
     @property
     def left_out(self) -> list[str]:
-        return [name for name in _SERVERS if getattr(self.config, name)]
+        return [name for name in _SERVERS if getattr(self.config, name) != getattr(Config(), name)]
 
     def write(self, data: Path, runner_url: str) -> None:
         kept = self.config.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude=set(_SERVERS))

@@ -8,9 +8,11 @@ from tiergate.core.approval import ApprovalState
 from tiergate.core.brief import Label
 from tiergate.core.decision import Kind
 from tiergate.core.events import Mode, Profile, RunState
+from tiergate.core.grant import GrantState
 from tiergate_classifiers.calls.facts import Access, EffectKind
 
 Exceptions = dict[str, Literal["allow", "observe"]]
+GrantStanding = Literal["none", GrantState]
 Listing = Literal["listed", "omitted", "unset"]
 
 
@@ -87,6 +89,17 @@ class Untrusted(Struct):
     exceptions: Exceptions
 
 
+class Restricted(Struct):
+    """Tier 2 work on one asset, which is empty if it has none and `*` if unknown. `grant` is the run's for it."""
+
+    domain: str
+    detail: str
+    asset: str
+    grant: GrantStanding
+    covered: bool
+    exceptions: Exceptions
+
+
 class Call(Struct):
     """A tool call. `tool` is in lower case; `arguments` are redacted, and only a team's own OPA is given them."""
 
@@ -105,16 +118,19 @@ class Call(Struct):
     labelled: list[Labelled]
     licences: list[Licence]
     untrusted: list[Untrusted]
+    tier: int = 0
+    restricted: list[Restricted] = []
     arguments: dict[str, Any] | UnsetType = UNSET
     commands: list[list[str]] | UnsetType = UNSET
 
 
 class Text(Struct):
-    """What the classifier made of a goal or a message."""
+    """What the classifier made of a goal, a message or a call's arguments. `granted`: a grant covers the domain."""
 
     tier: int
     domain: str
     score: float
+    granted: bool = False
 
 
 class Agent(Struct):

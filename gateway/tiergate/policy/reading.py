@@ -1,17 +1,25 @@
 """What the classifiers make of one call. None of it depends on the run's state, so it is worked out first."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from tiergate.core.action import Call
 from tiergate.policy.terms import Terms
+from tiergate.policy.tiers import of_tools
 from tiergate_classifiers.calls import read_call
 from tiergate_classifiers.calls.facts import Facts
 from tiergate_classifiers.calls.hosts import is_loopback
 from tiergate_classifiers.licences import declared_licences, refuses
 from tiergate_classifiers.results import Target, targets
 from tiergate_classifiers.secrets import Redactor
+from tiergate_classifiers.text import Classification
 
 _SENDING = ("send", "upload", "push", "publish", "deploy")
+
+
+class Heard(NamedTuple):
+    text: str
+    found: Classification
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,10 +31,17 @@ class Reading:
     secrets: list[str]
     licences: list[str]
     targets: list[Target]
+    tier: int  # of its actions
+    tier_domain: str
+    heard: Heard | None = None  # the text in its arguments, if any was worth classifying
 
 
 def read(call: Call, command: str | None, terms: Terms, redactor: Redactor) -> Reading:
     facts = read_call(call.tool, call.arguments, terms.context)
+    tools = terms.tiered(call.tool)
+    facts.restricted += of_tools(call, tools)
+    tiers = [*((tool.tier, tool.domain) for tool in tools), *((2, work.domain) for work in facts.restricted)]
+    tier, domain = max(tiers, default=(0, "other"))
     outlets = _outlets(call.tool, facts)
     declared = {one for text in facts.written for one in declared_licences(text)} if terms.refused_licences else ()
     return Reading(
@@ -37,6 +52,8 @@ def read(call: Call, command: str | None, terms: Terms, redactor: Redactor) -> R
         secrets=redactor.kinds(call.arguments) if outlets else [],
         licences=sorted(one for one in declared if refuses(terms.refused_licences, one)),
         targets=targets(call.tool, call.arguments, facts),
+        tier=tier,
+        tier_domain=domain,
     )
 
 

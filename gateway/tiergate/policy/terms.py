@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Literal, TypeVar
 from unicodedata import normalize
 
-from tiergate.config.settings import Agent, Config, Labelled
+from tiergate.config.settings import Agent, Config, Labelled, Tool
 from tiergate.core.brief import LABELS, Bounds, Label
 from tiergate.core.names import matches, tool_is, tool_may_be
 from tiergate.policy.document import Listing
@@ -33,6 +33,7 @@ class Terms:
 
         briefs = [brief, *(entry.brief for entry in entries if entry.brief), config.brief]
         self.workdir = _first(one.workdir for one in briefs)
+        self.grant = _first(one.grant for one in briefs)
         self.checks = [check for one in briefs for check in one.checks]
         self.constraints = [constraint for one in reversed(briefs) for constraint in one.constraints]
         self.step_limit = min((one.budget.steps for one in briefs if one.budget.steps is not None), default=None)
@@ -53,8 +54,20 @@ class Terms:
         self._labels = [
             _Label(label, config.labels[label], label_dir) for label in reversed(LABELS) if label in config.labels
         ]
+        self._tiered = {name: tool for name, tool in config.tools.items() if tool.tier}
         self._outputs = {name: tool.output for name, tool in config.tools.items() if tool.output}
         self.context = Context(self.workdir, {name: tool.effect for name, tool in config.tools.items() if tool.effect})
+
+    @classmethod
+    def without_brief(cls, config: Config, agent: str) -> "Terms":
+        return cls(config, agent, Bounds())
+
+    def bars_owner(self, rules: Iterable[str]) -> bool:
+        """Whether someone other than the agent's owner has to decide."""
+        return self.profile == "strict" or any(rule.startswith("tier.") for rule in rules)
+
+    def tiered(self, tool: str) -> list[Tool]:
+        return [settings for name, settings in self._tiered.items() if tool_may_be(tool, [name])]
 
     def zone(self, use: PathUse) -> Literal["workdir", "temp", "outside"]:
         if any(zone(use, workdir) == "outside" for workdir in self._outer_workdirs):

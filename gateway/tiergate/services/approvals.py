@@ -4,10 +4,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tiergate.core.approval import Approval, ApprovalState, Vote, cast
+from tiergate.core.approval import Approval, ApprovalState, Ballot, cast
 from tiergate.core.events import RunState
-from tiergate.core.validation import Model
 from tiergate.errors import NotFoundError
+from tiergate.services import cases, grants
 from tiergate.services.callers import GATEWAY, Caller
 from tiergate.services.gateway import Gateway
 from tiergate.services.ids import is_id
@@ -16,11 +16,6 @@ from tiergate.services.turns import Turn, take
 from tiergate.services.views import ApprovalView, Listing
 from tiergate.store import queries
 from tiergate.store.queries import Page
-
-
-class Ballot(Model):
-    vote: Vote
-    comment: str | None = None
 
 
 async def list_approvals(
@@ -54,10 +49,13 @@ async def vote(gateway: Gateway, caller: Caller, approval_id: str, ballot: Ballo
             state = "active" if approval.state == "approved" else "refused"
         turn.record("approval.voted", payload, approval=approval.id, state=state)
         turn.change.approvals.append(replace(approval, state="used") if state == "active" else approval)
+        await cases.follow_vote(turn, approval, ballot.comment)
         await turn.commit(answer := ApprovalView.of(approval, decided, turn.now))
         return answer
 
     approval, _ = await _find(gateway, caller, approval_id)
+    if approval.run is None:
+        return await grants.vote(gateway, caller, approval.call, ballot)
     return await take(gateway, caller, approval.run, act)
 
 

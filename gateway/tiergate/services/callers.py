@@ -30,8 +30,8 @@ class Caller(NamedTuple):
     def only_agent(self) -> str | None:
         return self.actor.name if self.actor.role == "agent" else None
 
-    def sees(self, run: str, agent: str) -> bool:
-        return self.only_run in (None, run) and self.only_agent in (None, agent)
+    def sees(self, run: str | None, agent: str) -> bool:
+        return (self.only_run is None or self.only_run == run) and self.only_agent in (None, agent)
 
     def require(self, act: str, *roles: str) -> None:
         if self.actor.role not in roles:

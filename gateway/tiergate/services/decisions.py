@@ -1,5 +1,6 @@
 """From a ruling to a recorded decision. Entries, messages and steps all pass through here."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -12,9 +13,10 @@ from tiergate.core.events import SYSTEM, EventType, timestamp
 from tiergate.core.run import state_after
 from tiergate.errors import StoreError
 from tiergate.policy import document
-from tiergate.services import unstored
+from tiergate.policy.tiers import Permit
+from tiergate.services import cases, grants, unstored
 from tiergate.services.ids import new_id
-from tiergate.services.judge import Case
+from tiergate.services.judge import Situation
 from tiergate.services.turns import Turn
 from tiergate.services.views import Decision
 from tiergate.store import queries
@@ -30,29 +32,43 @@ class Question(NamedTuple):
     backend: str | None = None
 
 
-async def standing(turn: Turn, question: Question) -> tuple[Case, Approval | None]:
-    """The case to judge, with what reviewers have said of this exact call."""
+class StoredMemory(NamedTuple):
+    turn: Turn
+
+    async def marks(self, scope: str, digests: Sequence[str]) -> Mapping[str, str | None]:
+        return await self.turn.store.read(queries.find_marks, scope, digests)
+
+    async def permits(self) -> Sequence[Permit]:
+        return await grants.permits(self.turn.gateway, self.turn.run.agent, self.turn.terms.grant, self.turn.now)
+
+
+async def standing(turn: Turn, question: Question) -> tuple[Situation, Approval | None]:
+    """What there is to judge by, with what reviewers have said of this exact call."""
     run = turn.run
     approval = await turn.store.read(queries.approval_for, run.id, question.digest) if run.holds else None
     if approval is None:
-        return Case(run, turn.terms, turn.now), None
+        return Situation(run, turn.terms, turn.now, StoredMemory(turn)), None
     comment = ""
     if approval.state == "rejected":
         votes = await turn.store.read(queries.history, run.id, ["approval.voted"])
         comments = [vote.payload.get("comment") for vote in votes if vote.envelope.approval == approval.id]
         comment = (comments and comments[-1]) or ""
     said = document.Approval(approval.state_at(turn.now), approval.rules, comment)
-    return Case(run, turn.terms, turn.now, said), approval
+    return Situation(run, turn.terms, turn.now, StoredMemory(turn), said), approval
 
 
-def decide(
-    turn: Turn, question: Question, ruling: Ruling, approval: Approval | None, tier: int, **more: Any
-) -> Decision:
+async def decide(turn: Turn, question: Question, ruling: Ruling, approval: Approval | None, **more: Any) -> Decision:
     """Records the decision and all that follows from it. The caller commits."""
     gateway, kind, rules = turn.gateway, question.kind, ruling.rules
     reason = ruling.explain(gateway.ledger.redactor.text)
     state = state_after(kind, turn.run.state, ruling)
-    requested = None
+    requested, risk, before = None, ruling.risk, turn.run.state
+    tier, scored = (
+        risk.tier,
+        {"domain": risk.domain, "score": risk.score} if risk.tier or risk.score is not None else {},
+    )
+    # The commit checks that none of these was revoked since it was read.
+    turn.change.grants_read = dict(risk.grants)
     if ruling.verdict == "hold":
         if not (approval and approval.state_at(turn.now) == "pending" and set(ruling.holds) <= set(approval.rules)):
             approval = requested = _new_approval(turn, question, ruling.holds)
@@ -60,10 +76,10 @@ def decide(
         turn.change.approvals.append(replace(approval, state="used"))
     else:
         approval = None
-    approval_id = approval and approval.id
+    approval_id = approval.id if approval else None
     turn.record(
         _EVENTS[kind],
-        {**question.asked, **more, "reason": reason, "violations": msgspec.to_builtins(ruling.violations)},
+        {**question.asked, **more, **scored, "reason": reason, "violations": msgspec.to_builtins(ruling.violations)},
         step=question.id if kind == "step" else None,
         approval=approval_id,
         verdict=ruling.verdict,
@@ -71,12 +87,16 @@ def decide(
         tier=tier,
         mode=turn.terms.mode,
         backend=question.backend,
+        grants=tuple(turn.change.grants_read) or None,
         state=state,
     )
     if requested:
         turn.change.approvals.append(requested)
         terms = {"quorum": requested.quorum, "expires_at": timestamp(requested.expires_at)}
         turn.record("approval.requested", terms, SYSTEM, approval=requested.id, rules=requested.rules)
+    if ruling.concerns_tiers or (ruling.verdict == "stop" and state != before):
+        await cases.note(turn, ruling, question.id, question.digest, reason, approval_id)
+    if requested:
         turn.alert("approval.requested", requested.rules, reason, requested)
     turn.change.sightings += gateway.coverage.first_seen(turn.run.agent, question.asked.get("tool"), ruling)
     return Decision(
@@ -101,7 +121,6 @@ async def commit(turn: Turn, question: Question, decision: Decision, answer: Dec
 def _new_approval(turn: Turn, question: Question, rules: tuple[str, ...]) -> Approval:
     run, terms = turn.run, turn.terms
     quorums = [rule.quorum for rule in terms.rules if rule.quorum and f"custom.{rule.id}" in rules]
-    independent = terms.profile == "strict" or any(rule.startswith("tier.") for rule in rules)
     return Approval(
         id=new_id("apr"),
         run=run.id,
@@ -110,7 +129,7 @@ def _new_approval(turn: Turn, question: Question, rules: tuple[str, ...]) -> App
         call=question.digest,
         rules=rules,
         quorum=max([terms.approvals.quorum, *quorums]),
-        barred=run.owner if independent else None,
+        barred=run.owner if terms.bars_owner(rules) else None,
         created_at=turn.now,
         expires_at=turn.now + round(terms.approvals.expires * 1000),
     )

@@ -24,9 +24,9 @@ _AT_ONCE = 16  # for each receiver, so that a dead one holds up no other
 logger = logging.getLogger(__name__)
 
 
-def queued(keyring: Keyring, receiver: str, run: str, kind: str, body: bytes, now: int) -> Delivery:
+def queued(keyring: Keyring, receiver: str, about: str, kind: str, body: bytes, now: int) -> Delivery:
     message = new_id("msg")
-    return Delivery(message, receiver, run, kind, 0, now, now + _KEPT, keyring.seal(body, message))
+    return Delivery(message, receiver, about, kind, 0, now, now + _KEPT, keyring.seal(body, message))
 
 
 class Courier:
@@ -70,7 +70,8 @@ class Courier:
                 await self._store.tidy(chores.postpone, delivery, delivery.attempts, now + pause)
                 return
             facts = {name: getattr(delivery, name) for name in ("id", "receiver", "kind", "attempts")}
-            event = Event("delivery.finished", now, SYSTEM, facts | {"outcome": outcome}, delivery.run)
+            run, grants = (delivery.about, None) if delivery.about.startswith("run_") else (None, (delivery.about,))
+            event = Event("delivery.finished", now, SYSTEM, facts | {"outcome": outcome}, run, grants=grants)
             await self._store.commit(Change(await self._gateway.ledger.drafts([event]), delivered=[delivery.id]))
             self._gateway.mail.set()
 

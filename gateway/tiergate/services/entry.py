@@ -9,8 +9,9 @@ from tiergate.core.decision import Ruling, is_failure
 from tiergate.core.run import Run
 from tiergate.core.validation import Model, Text, suggestion
 from tiergate.errors import ClassifierError, InvalidError, PolicyError
+from tiergate.policy.reading import Heard
 from tiergate.policy.terms import Terms
-from tiergate.services import decisions
+from tiergate.services import decisions, grants
 from tiergate.services.callers import Caller
 from tiergate.services.decisions import Question
 from tiergate.services.gateway import Gateway, KnownRun
@@ -18,9 +19,8 @@ from tiergate.services.ids import new_id
 from tiergate.services.turns import Turn, know, take
 from tiergate.services.views import Decision
 from tiergate.store.change import Mark, Task
-from tiergate_classifiers.text import Classification
 
-_Heard = tuple[Classification, list[Mark]] | ClassifierError
+_Heard = tuple[Heard, list[Mark]] | ClassifierError
 
 
 class Message(Model):
@@ -30,6 +30,7 @@ class Message(Model):
 async def open_run(gateway: Gateway, caller: Caller, brief: Brief) -> Decision:
     caller.require("open a run", "agent")
     require_backend(gateway, brief.backend)
+    await grants.require_own(gateway, caller, brief.grant)
     ledger, agent = gateway.ledger, caller.actor
     given = brief.model_dump(mode="json", exclude_unset=True)
     # The run is later judged by its stored, redacted brief, where a pattern with a secret would mean something else.
@@ -38,7 +39,7 @@ async def open_run(gateway: Gateway, caller: Caller, brief: Brief) -> Decision:
         raise InvalidError("The brief's workdir or scope holds what looks like a secret.", "Leave it out.")
     terms, now = Terms(gateway.config, agent.name, brief), ledger.store.now()
     run = Run(new_id("run"), agent.name, agent.person or agent.name, caller.key or "", "active", now, now)
-    heard = await _hear(gateway, brief.goal, lambda: gateway.judge.provenance.of_brief(run.id, brief, terms))
+    heard = await _hear(gateway, brief.words, lambda: gateway.judge.provenance.of_brief(run.id, brief, terms))
     turn = Turn(gateway, caller, KnownRun(run, terms))
     question = Question("entry", run.id, ledger.keyring.digest("entry"), {"brief": given}, brief.backend)
     decision = await _decide(turn, question, heard, key_id=caller.key)
@@ -87,23 +88,21 @@ def require_backend(gateway: Gateway, name: str | None) -> None:
 
 async def _hear(gateway: Gateway, text: str, marks: Callable[[], list[Mark]]) -> _Heard:
     try:
-        return await gateway.judge.classify(text), await gateway.judge.reading(len(text), marks)
+        return Heard(text, await gateway.judge.classify(text)), await gateway.judge.reading(len(text), marks)
     except ClassifierError as error:
         return error
 
 
 async def _decide(turn: Turn, question: Question, heard: _Heard, **more: object) -> Decision:
     if isinstance(heard, ClassifierError):
-        return decisions.decide(turn, question, Ruling.failure(heard), None, turn.run.tier, **more)
+        return await decisions.decide(turn, question, Ruling.failure(heard), None, **more)
     found, marks = heard
-    case, approval = await decisions.standing(turn, question)
+    situation, approval = await decisions.standing(turn, question)
     try:
-        ruling = await turn.gateway.judge.text(question.kind, case, found)
+        ruling = await turn.gateway.judge.text(question.kind, situation, found)
     except PolicyError as error:
         ruling = Ruling.failure(error)
     # A held run makes no call until it is approved, whereas a held message does not count until it is sent again.
     if ruling.verdict == "allow" or (ruling.verdict, question.kind) == ("hold", "entry"):
         turn.change.marks += marks
-    return decisions.decide(
-        turn, question, ruling, approval, found.tier, domain=found.domain, score=found.score, **more
-    )
+    return await decisions.decide(turn, question, ruling, approval, **more)

@@ -22,7 +22,7 @@ from tiergate.services.judge import Judge, open_judge
 from tiergate.services.ledger import Ledger, open_ledger
 from tiergate.services.receivers import Receivers
 from tiergate.store import queries
-from tiergate_classifiers.text import TextClassifier
+from tiergate_classifiers.text import Classifier
 
 
 class KnownRun(NamedTuple):
@@ -65,7 +65,7 @@ class Gateway:
 
 @asynccontextmanager
 async def open_gateway(
-    setup: Setup, *, create: bool = False, classifier: TextClassifier | None = None
+    setup: Setup, *, create: bool = False, classifier: Classifier | None = None
 ) -> AsyncIterator[Gateway]:
     async with (
         open_ledger(setup, create=create) as ledger,

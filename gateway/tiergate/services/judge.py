@@ -1,10 +1,11 @@
 """Facts, then policy. The server, `replay` and `check` all judge here, and nothing here stores anything."""
 
+import dataclasses
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from hashlib import sha256
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -13,41 +14,51 @@ from tiergate.audit.records import Digests
 from tiergate.config.setup import Setup
 from tiergate.core.action import Call, Result
 from tiergate.core.brief import LABELS
-from tiergate.core.decision import Kind, Ruling
+from tiergate.core.decision import Flagged, Kind, Risk, Ruling
 from tiergate.core.run import ResultTrace, Run, Trace
 from tiergate.errors import ClassifierError, TiergateError, TooLargeError
-from tiergate.policy import document, team_rules
+from tiergate.policy import document, team_rules, tiers
 from tiergate.policy.describe import Suspect, describe
 from tiergate.policy.own_places import OwnPlaces
-from tiergate.policy.reading import Reading, read
+from tiergate.policy.reading import Heard, Reading, read
 from tiergate.policy.server import TeamPolicy
 from tiergate.policy.terms import Terms
+from tiergate.policy.tiers import Permit
 from tiergate.policy.wasm import CompiledPolicy, shipped
+from tiergate.services.classifying import open_classifier
 from tiergate.services.provenance import Provenance
-from tiergate.services.threads import sized
+from tiergate.services.threads import inferred, sized
 from tiergate.store.keyring import Keyring
-from tiergate_classifiers.calls import shell_text
+from tiergate_classifiers.calls import shell_text, texts_of
 from tiergate_classifiers.secrets import Redactor
-from tiergate_classifiers.text import Classification, TextClassifier, load_default
+from tiergate_classifiers.text import Classification, Classifier, SecondSignalError
 
 T = TypeVar("T")
-FindMarks = Callable[[Sequence[str]], Awaitable[Mapping[str, str | None]]]
 
 logger = logging.getLogger(__name__)
 
 
-class Case(NamedTuple):
+class Memory(Protocol):
+    """What is known beyond the run's own row. Few calls need it."""
+
+    async def marks(self, scope: str, digests: Sequence[str]) -> Mapping[str, str | None]: ...
+
+    async def permits(self) -> Sequence[Permit]: ...
+
+
+class Situation(NamedTuple):
     """What a judgement rests on, besides the call or the text."""
 
     run: Run
     terms: Terms
     now: int
+    memory: Memory
     approval: document.Approval | None = None
 
 
 class Judge:
     def __init__(
-        self, setup: Setup, keyring: Keyring, redactor: Redactor, classifier: TextClassifier, team: TeamPolicy | None
+        self, setup: Setup, keyring: Keyring, redactor: Redactor, classifier: Classifier, team: TeamPolicy | None
     ) -> None:
         self.config = setup.config
         self.redactor = redactor
@@ -60,28 +71,40 @@ class Judge:
         self._patience = round(self.config.progress.patience * 1000)
         self.settings = redactor.value(self.config.recorded(self._digest))
         config_digest = sha256(msgspec.json.encode(self.settings)).hexdigest()[:32]
-        self.digests = Digests(self._policy.digest, config_digest, classifier.digest)
+        self.digests = Digests(self._policy.digest, config_digest, f"{classifier.name}:{classifier.digest}")
 
     async def classify(self, text: str) -> Classification:
-        return await self.reading(len(text), lambda: self._classifier.classify(text))
+        return await self._guarded(inferred(lambda: self._classifier.classify(text), self.config.limits.judging))
 
     async def read(self, call: Call, terms: Terms) -> Reading:
-        def work() -> Reading:
+        def work() -> tuple[Reading, str, str]:
             command, limit = shell_text(call.tool, call.arguments, terms.context), self.config.limits.command
             if command is not None and len(command.encode()) > limit:
                 raise TooLargeError(f"The shell command is over {limit} bytes.", "The setting is limits.command.")
-            return read(call, command, terms, self.redactor)
+            reading = read(call, command, terms, self.redactor)
+            texts, screen = texts_of(call.tool, call.arguments, reading.facts), self._classifier.screen
+            prose = texts.prose if texts.prose and screen(texts.prose, code=False) else ""
+            return reading, prose, texts.code if texts.code and screen(texts.code, code=True) else ""
 
-        return await self.reading(_size(call.arguments), work)
+        reading, prose, code = await self.reading(_size(call.arguments), work)
+        # Commands and file contents quote all manner of things, so they count only at the upper threshold.
+        if code and (found := await self.classify(code)).tier == 3:
+            return dataclasses.replace(reading, heard=Heard(code, found))
+        return dataclasses.replace(reading, heard=Heard(prose, await self.classify(prose))) if prose else reading
 
     async def reading(self, size: int, work: Callable[[], T]) -> T:
-        """Runs a classifier. Whatever goes wrong in it ends as a `ClassifierError`."""
+        return await self._guarded(sized(size, work, self.config.limits.judging))
+
+    async def _guarded(self, classifying: Awaitable[T]) -> T:
+        """Whatever goes wrong in a classifier ends as a `ClassifierError`."""
         try:
-            return await sized(size, work, self.config.limits.judging)
+            return await classifying
         except TimeoutError:
             raise ClassifierError(f"Classifying took over {self.config.limits.judging:g} s (limits.judging).") from None
         except TiergateError:
             raise
+        except SecondSignalError as error:
+            raise ClassifierError(str(error)) from None
         except Exception as error:
             logger.exception("A classifier failed")
             raise ClassifierError(f"A classifier failed ({type(error).__name__}).") from None
@@ -89,19 +112,22 @@ class Judge:
     def call_digest(self, call: Call) -> str:
         return self._digest("call", call.tool, call.arguments, call.backend)
 
-    async def text(self, kind: Kind, case: Case, found: Classification) -> Ruling:
-        facts = self._input(kind, case, team_rules.Excuses(case.terms.exceptions, None, case.now))
-        facts.text = document.Text(found.tier, found.domain, found.score)
-        return await self._decide(facts, None)
+    async def text(self, kind: Kind, situation: Situation, heard: Heard) -> Ruling:
+        facts = self._input(kind, situation, team_rules.Excuses(situation.terms.exceptions, None, situation.now))
+        permits = await situation.memory.permits() if heard.found.tier >= 2 else []
+        facts.text, risk = await self._weigh(situation, heard, permits)
+        return replace(await self._decide(facts, None), risk=risk)
 
-    async def step(self, case: Case, reading: Reading, digest: str, find_marks: FindMarks) -> tuple[Ruling, Trace]:
+    async def step(self, situation: Situation, reading: Reading, digest: str) -> tuple[Ruling, Trace]:
         """The ruling, and the trace that the step leaves if it goes ahead."""
-        run, terms = case.run, case.terms
+        run, terms = situation.run, situation.terms
         suspects: list[Suspect] = []
         if wanted := self.provenance.wanted(run.id, reading.targets):
-            suspects = self.provenance.suspects(reading.targets, wanted, await find_marks(list(wanted)))
-        excuses = team_rules.Excuses(terms.exceptions, reading.call, case.now)
-        repeats = run.repeats(digest, case.now, self._patience)
+            suspects = self.provenance.suspects(
+                reading.targets, wanted, await situation.memory.marks(run.id, list(wanted))
+            )
+        excuses = team_rules.Excuses(terms.exceptions, reading.call, situation.now)
+        repeats = run.repeats(digest, situation.now, self._patience)
         # Matching a path against the briefs' patterns costs about as much as reading 100 bytes.
         call, own = await self.reading(
             100 * len(reading.facts.paths),
@@ -110,8 +136,17 @@ class Judge:
                 team_rules.match(terms.rules, reading.call, reading.facts, run.totals),
             ),
         )
-        facts = self._input("step", case, excuses)
+        facts = self._input("step", situation, excuses)
         facts.call, facts.custom = call, own.violations
+        risk, restricted, heard = Risk(), reading.facts.restricted, reading.heard
+        permits = await situation.memory.permits() if restricted or (heard and heard.found.tier >= 2) else []
+        if heard:
+            facts.text, risk = await self._weigh(situation, heard, permits)
+        if reading.tier:
+            call.tier, call.restricted = reading.tier, tiers.describe(restricted, permits, excuses)
+            grants = (*risk.grants, *_held(permits, *(work.domain for work in restricted)))
+            tier, domain = max((reading.tier, reading.tier_domain), (risk.tier, risk.domain))
+            risk = replace(risk, tier=tier, domain=domain, grants=tuple(dict.fromkeys(grants)))
         changes = any(use.access in ("write", "delete") and use.zone != "temp" for use in call.paths)
         trace = Trace(
             call=digest,
@@ -121,7 +156,7 @@ class Judge:
             label=max((one.label for one in call.labelled), key=LABELS.index, default="public"),
             amounts=tuple(own.amounts),
         )
-        return await self._decide(facts, reading), trace
+        return replace(await self._decide(facts, reading), risk=risk), trace
 
     def check_digest(self, command: str) -> str:
         return self._digest("check", command)
@@ -141,8 +176,20 @@ class Judge:
             usd=(usage.usd or 0) if usage else 0,
         )
 
-    def _input(self, kind: Kind, case: Case, excuses: team_rules.Excuses) -> document.Input:
-        run, terms = case.run, case.terms
+    async def _weigh(self, situation: Situation, heard: Heard, permits: Sequence[Permit]) -> tuple[document.Text, Risk]:
+        text, (tier, domain, score) = heard.text, dataclasses.astuple(heard.found)
+        digest = self._digest("text", text) if tier >= 2 else ""
+        while tier >= 2:
+            scope, mark = relabelled(situation.run.agent, digest, tier)
+            if not await situation.memory.marks(scope, [mark]):
+                break
+            tier -= 1
+        grants = _held(permits, domain) if tier == 2 else ()
+        flagged = Flagged(text, digest, tier, domain, score) if tier >= 2 else None
+        return document.Text(tier, domain, score, bool(grants)), Risk(tier, domain, score, flagged, grants)
+
+    def _input(self, kind: Kind, situation: Situation, excuses: team_rules.Excuses) -> document.Input:
+        run, terms = situation.run, situation.terms
         limit = terms.step_limit if run.step_limit is None else run.step_limit
         return document.Input(
             version=1,
@@ -155,7 +202,7 @@ class Judge:
             ),
             text=None,
             call=None,
-            approval=case.approval,
+            approval=situation.approval,
             custom=[],
             exceptions=excuses(),
         )
@@ -185,14 +232,23 @@ class Judge:
         return self.redactor.value(shown)
 
 
+def relabelled(agent: str, digest: str, tier: int) -> tuple[str, str]:
+    """Where it is remembered that reviewers overturned this tier, for this text from this agent."""
+    return f"agent:{agent}", f"{digest}:{tier}"
+
+
+def _held(permits: Sequence[Permit], *domains: str) -> tuple[tuple[str, int], ...]:
+    return tuple((permit.id, permit.version) for domain in set(domains) for permit in tiers.active(permits, domain))
+
+
 def _size(value: object) -> int:
     return len(msgspec.json.encode(value))
 
 
 @asynccontextmanager
 async def open_judge(
-    setup: Setup, keyring: Keyring, redactor: Redactor, classifier: TextClassifier | None = None
+    setup: Setup, keyring: Keyring, redactor: Redactor, classifier: Classifier | None = None
 ) -> AsyncIterator[Judge]:
     async with AsyncExitStack() as stack:
         team = await stack.enter_async_context(TeamPolicy(setup.config.policy)) if setup.config.policy else None
-        yield Judge(setup, keyring, redactor, classifier or load_default(), team)
+        yield Judge(setup, keyring, redactor, classifier or open_classifier(setup.config), team)

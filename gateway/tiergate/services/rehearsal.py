@@ -16,13 +16,15 @@ from tiergate.core.events import SYSTEM, Event, EventType, Verdict
 from tiergate.core.run import Run, fold
 from tiergate.errors import UnavailableError
 from tiergate.policy.coverage import Coverage
+from tiergate.policy.reading import Heard
 from tiergate.policy.terms import Terms
-from tiergate.services.judge import Case, Judge, open_judge
+from tiergate.policy.tiers import Permit
+from tiergate.services.judge import Judge, Situation, open_judge
 from tiergate.services.ledger import new_redactor
 from tiergate.store.change import Mark
 from tiergate.store.keyring import Keyring
 from tiergate_classifiers.calls.facts import Facts
-from tiergate_classifiers.text import TextClassifier
+from tiergate_classifiers.text import Classifier
 
 
 class Stage(NamedTuple):
@@ -34,7 +36,7 @@ class Stage(NamedTuple):
 
 
 @asynccontextmanager
-async def open_stage(setup: Setup, classifier: TextClassifier | None = None) -> AsyncIterator[Stage]:
+async def open_stage(setup: Setup, classifier: Classifier | None = None) -> AsyncIterator[Stage]:
     keyring = Keyring.generate()
     async with open_judge(setup, keyring, new_redactor(keyring, setup.config), classifier) as judge:
         yield Stage(judge, Coverage(setup.config), time.time_ns() // 1_000_000)
@@ -54,7 +56,8 @@ class Rehearsal:
 
     async def entry(self) -> Ruling:
         try:
-            return await self._judge.text("entry", self._case(), await self._judge.classify(self._brief.goal))
+            heard = Heard(self._brief.words, await self._judge.classify(self._brief.words))
+            return await self._judge.text("entry", self._situation(), heard)
         except UnavailableError as error:
             return Ruling.failure(error)
 
@@ -66,7 +69,7 @@ class Rehearsal:
         self._count += 1
         try:
             reading = await judge.read(call, self._terms)
-            ruling, trace = await judge.step(self._case(), reading, judge.call_digest(call), self._find_marks)
+            ruling, trace = await judge.step(self._situation(), reading, judge.call_digest(call))
         except UnavailableError as error:
             return Ruling.failure(error), Facts()
         self._coverage.mark(self._coverage.first_seen(self._run.agent, call.tool, ruling))
@@ -77,8 +80,8 @@ class Rehearsal:
             self._fold("step.finished", judge.result_trace(self._run, trace, result, self._now))
         return ruling, reading.facts
 
-    def _case(self) -> Case:
-        return Case(self._run, self._terms, self._now)
+    def _situation(self) -> Situation:
+        return Situation(self._run, self._terms, self._now, self)
 
     def _fold(self, kind: EventType, trace: Any, verdict: Verdict | None = None) -> None:
         payload = {"trace": msgspec.to_builtins(trace)}
@@ -86,7 +89,11 @@ class Rehearsal:
 
     def _mark(self, marks: Iterable[Mark]) -> None:
         for mark in marks:
-            self._marks.setdefault(mark.digest, mark.step)
+            self._marks.setdefault(mark.digest, mark.source)
 
-    async def _find_marks(self, digests: Sequence[str]) -> Mapping[str, str | None]:
+    async def marks(self, scope: str, digests: Sequence[str]) -> Mapping[str, str | None]:
         return {digest: self._marks[digest] for digest in digests if digest in self._marks}
+
+    async def permits(self) -> Sequence[Permit]:
+        """Grants are stored, so a rehearsal has none."""
+        return []

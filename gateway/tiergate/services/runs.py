@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-import msgspec
-
 from tiergate.core.events import RunState
 from tiergate.errors import InvalidError, NotFoundError, UnauthenticatedError
 from tiergate.services.callers import Caller
@@ -42,7 +40,7 @@ async def list_records(gateway: Gateway, caller: Caller, run_id: str, page: Page
         raise InvalidError("after should be the value of next from the page before.")
     after = -1 if page.after is None else int(page.after)
     found = await gateway.ledger.store.read(queries.history, run_id, after=after, limit=page.limit + 1)
-    records = [msgspec.to_builtins(envelope) | {"payload": payload} for envelope, payload in found]
+    records = [entry.as_json() for entry in found]
     return listing(records, page, lambda record: str(record["seq"]))
 
 

@@ -58,14 +58,12 @@ async def _decide(turn: Turn, call: Call, reading: Reading | ClassifierError) ->
     asked = {"tool": call.tool, "arguments": call.arguments, "backend": call.backend}
     question = Question("step", new_id("step"), judge.call_digest(call), asked, call.backend)
     payload: dict[str, object] = {}
-    case, approval = await decisions.standing(turn, question)
+    situation, approval = await decisions.standing(turn, question)
     trace = None
     try:
         if isinstance(reading, ClassifierError):
             raise reading
-        ruling, trace = await judge.step(
-            case, reading, question.digest, lambda digests: turn.store.read(queries.find_marks, run.id, digests)
-        )
+        ruling, trace = await judge.step(situation, reading, question.digest)
         payload["effects"] = sorted({effect.kind for effect in reading.facts.effects})
     except (ClassifierError, PolicyError) as error:
         ruling = Ruling.failure(error)
@@ -73,7 +71,7 @@ async def _decide(turn: Turn, call: Call, reading: Reading | ClassifierError) ->
         payload["trace"] = msgspec.to_builtins(trace)
         lease = turn.now + results.LEASE if call.backend else None
         turn.change.steps.append(Step(question.id, run.id, "forwarding" if call.backend else "pending", lease))
-    decision = decisions.decide(turn, question, ruling, approval, run.tier, **payload)
+    decision = await decisions.decide(turn, question, ruling, approval, **payload)
     answer = decision if decisions.is_final(decision) else None
     if ruling.verdict == "allow" and call.backend and turn.caller.attempt:
         # This is the answer that stands if the process dies before the result is recorded.

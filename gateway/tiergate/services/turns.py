@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
@@ -10,18 +11,18 @@ from pydantic import BaseModel, ValidationError
 
 from tiergate.backends import http
 from tiergate.core.approval import Approval
-from tiergate.core.brief import Bounds, Brief
+from tiergate.core.brief import Brief
 from tiergate.core.events import SYSTEM, Actor, Event, EventType
 from tiergate.core.run import Run, fold, opened
 from tiergate.errors import NotFoundError, StoreError
-from tiergate.notify.alerts import AlertType, alert
+from tiergate.notify.alerts import AlertType, of_run
 from tiergate.policy.terms import Terms
 from tiergate.services import attempts, deliveries, receivers
 from tiergate.services.callers import Caller
 from tiergate.services.gateway import Gateway, KnownRun
 from tiergate.services.ids import is_id
 from tiergate.store import queries
-from tiergate.store.change import Change, StaleRunError
+from tiergate.store.change import Change, StaleError
 
 T = TypeVar("T")
 
@@ -62,7 +63,7 @@ class Turn:
 
     def alert(self, kind: AlertType, rules: tuple[str, ...], reason: str, approval: Approval | None = None) -> None:
         for receiver in self.gateway.receivers.alerts:
-            self._send(receiver, kind, alert(kind, self.now, self.run, rules, reason, approval))
+            self._send(receiver, kind, of_run(kind, self.now, self.run, rules, reason, approval))
 
     async def commit(self, answer: BaseModel | None = None, forwarding: str | None = None) -> None:
         """`answer` is what a repeat under the caller's Idempotency-Key gets, once the step `forwarding` has ended."""
@@ -74,7 +75,7 @@ class Turn:
         change.run, change.drafts = self.run, await gateway.ledger.drafts(self.events, gateway.judge.digests)
         try:
             await self.store.commit(change)
-        except (StaleRunError, StoreError):
+        except (StaleError, StoreError):
             gateway.known_runs.pop(self.run.id, None)
             raise
         _keep(gateway, self._known._replace(run=self.run))
@@ -110,7 +111,7 @@ class Turn:
         sealed = self.change.tasks[0].sealed if self.change.tasks else await self.store.read(queries.task, run)
         if sealed is None:
             # Only a run that has ended has none, so another process got there first.
-            raise StaleRunError
+            raise StaleError
         brief = msgspec.json.decode(keyring.unseal(sealed, run))
         self._send(receivers.backend(backend), "task", http.task(run, brief, keyring.token(run)))
 
@@ -138,13 +139,20 @@ async def take(
 
     Only an act that always commits may do without `fresh`: one that refuses could do so from an old state.
     """
-    async with gateway.turns.setdefault(run_id, asyncio.Lock()):
-        for _ in range(_TRIES):
-            try:
-                return await act(Turn(gateway, caller, await know(gateway, caller, run_id, fresh=fresh)))
-            except StaleRunError:
-                fresh = True
-    raise StoreError("Other processes kept changing the run.")
+
+    async def attempt(again: bool) -> T:
+        return await act(Turn(gateway, caller, await know(gateway, caller, run_id, fresh=fresh or again)))
+
+    return await until_fresh(gateway, run_id, attempt)
+
+
+async def until_fresh(gateway: Gateway, subject: str, attempt: Callable[[bool], Awaitable[T]]) -> T:
+    """One attempt at a time on a run or a grant in this process, repeated while another process gets there first."""
+    async with gateway.turns.setdefault(subject, asyncio.Lock()):
+        for tries in range(_TRIES):
+            with suppress(StaleError):
+                return await attempt(tries > 0)
+    raise StoreError(f"Other processes kept changing {subject}.")
 
 
 def _terms(gateway: Gateway, run: Run, opening: dict[str, Any]) -> Terms | None:
@@ -152,7 +160,7 @@ def _terms(gateway: Gateway, run: Run, opening: dict[str, Any]) -> Terms | None:
     try:
         return Terms(gateway.config, run.agent, Brief.model_validate(opening.get("brief")))
     except ValidationError:
-        return Terms(gateway.config, run.agent, Bounds()) if run.ended else None
+        return Terms.without_brief(gateway.config, run.agent) if run.ended else None
 
 
 def _keep(gateway: Gateway, known: KnownRun) -> None:

@@ -3,20 +3,24 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from importlib.metadata import version
 
-from tiergate.core.brief import Bounds
+from tiergate import metrics
 from tiergate.core.events import SYSTEM, Event
 from tiergate.core.run import Run
 from tiergate.errors import StoreError, TiergateError, UnavailableError
+from tiergate.policy.reading import Heard
 from tiergate.policy.terms import Terms
-from tiergate.services import approvals, lifecycle, results
+from tiergate.services import approvals, grants, lifecycle, results
+from tiergate.services.callers import GATEWAY
+from tiergate.services.decisions import StoredMemory
 from tiergate.services.deliveries import Courier
-from tiergate.services.gateway import Gateway
-from tiergate.services.judge import Case
-from tiergate.store import chores, log, queries
+from tiergate.services.gateway import Gateway, KnownRun
+from tiergate.services.judge import Situation
+from tiergate.services.turns import Turn
+from tiergate.store import chores, log, queries, reviews
 from tiergate.store.change import Change
 from tiergate_classifiers.text import Classification
 
@@ -54,10 +58,12 @@ async def serving(gateway: Gateway) -> AsyncIterator[None]:
 async def faults(gateway: Gateway) -> dict[str, str]:
     """Why the gateway would not decide a call now, or could not prove it later. Empty if it is ready."""
     store, found = gateway.ledger.store, dict(gateway.faults)
-    probe = Case(Run("readyz", "readyz", "readyz", "", "active", 0, 0), Terms(gateway.config, "readyz", Bounds()), 0)
+    probe = Run("readyz", "readyz", "readyz", "", "active", 0, 0)
+    terms = Terms.without_brief(gateway.config, probe.agent)
+    situation = Situation(probe, terms, 0, StoredMemory(Turn(gateway, GATEWAY, KnownRun(probe, terms))))
     checks: dict[str, Callable[[], Awaitable[object]]] = {
         "store": lambda: store.read(log.size),
-        "policy": lambda: gateway.judge.text("entry", probe, Classification(0, "other", 0)),
+        "policy": lambda: gateway.judge.text("entry", situation, Heard("", Classification(0, "other", 0))),
     }
     for name, check in checks.items():
         try:
@@ -65,6 +71,15 @@ async def faults(gateway: Gateway) -> dict[str, str]:
         except UnavailableError as error:
             found[name] = error.public
     return found
+
+
+async def count_cases(gateway: Gateway) -> None:
+    """Brings the metrics up to date. They keep their last values while the store is down."""
+    store = gateway.ledger.store
+    with suppress(StoreError):
+        waiting, overdue = await store.read(reviews.count_cases, store.now())
+        metrics.CASES.set(waiting)
+        metrics.OVERDUE_CASES.set(overdue)
 
 
 async def _repeat(gateway: Gateway, name: str, job: Callable[[], Awaitable[object]], pause: float) -> None:
@@ -92,6 +107,8 @@ async def _expire_approvals(gateway: Gateway) -> None:
     store = gateway.ledger.store
     runs = await store.read(queries.runs_with_overdue_approvals, store.now(), _BATCH)
     await _each(partial(approvals.expire_overdue, gateway, run) for run in runs)
+    overdue = await store.read(reviews.overdue_grants, store.now(), _BATCH)
+    await _each(partial(grants.expire, gateway, grant) for grant in overdue)
 
 
 async def _settle_abandoned_steps(gateway: Gateway) -> None:

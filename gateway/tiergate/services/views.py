@@ -2,15 +2,19 @@
 
 from typing import Any, Generic, TypeVar
 
+from msgspec.structs import asdict
 from pydantic import BaseModel, Field
 
 from tiergate.core.action import Outcome
-from tiergate.core.approval import Approval, ApprovalState
-from tiergate.core.decision import Kind
+from tiergate.core.approval import Approval, ApprovalKind, ApprovalState
+from tiergate.core.case import Case, CaseState
 from tiergate.core.events import RunState, Verdict, timestamp
+from tiergate.core.grant import Domain, Grant, GrantState
 from tiergate.core.run import Run
 
 T = TypeVar("T")
+
+_HELD = ("tool", "arguments", "backend", "text", "brief", "application")
 
 
 def _absent(value: object) -> bool:
@@ -41,6 +45,7 @@ class RunView(BaseModel):
     agent: str
     state: RunState
     tier: int
+    case: str | None
     brief: dict[str, Any]
     used: Used
     opened_at: str
@@ -53,6 +58,7 @@ class RunView(BaseModel):
             agent=run.agent,
             state=run.state,
             tier=run.tier,
+            case=run.case,
             brief=opening.get("brief", {}),
             used=Used(steps=run.steps, tokens=run.tokens, usd=round(run.usd, 6)),
             opened_at=timestamp(run.opened_at),
@@ -63,10 +69,11 @@ class RunView(BaseModel):
 class ApprovalView(BaseModel):
     id: str
     state: ApprovalState
-    run: str
+    run: str | None
+    grant: str | None
     agent: str
-    kind: Kind
-    held: dict[str, Any] = Field(description="The whole call, message or brief, redacted.")
+    kind: ApprovalKind
+    held: dict[str, Any] = Field(description="The whole call, message, brief or application, redacted.")
     rules: tuple[str, ...]
     reasons: list[str] = Field(description="Every reason for the hold, none shortened.")
     quorum: int
@@ -81,9 +88,10 @@ class ApprovalView(BaseModel):
             id=approval.id,
             state=approval.state_at(now),
             run=approval.run,
+            grant=approval.call if approval.kind == "grant" else None,
             agent=approval.agent,
             kind=approval.kind,
-            held={name: decided[name] for name in ("tool", "arguments", "backend", "text", "brief") if name in decided},
+            held={name: decided[name] for name in _HELD if name in decided},
             rules=approval.rules,
             reasons=sorted(f"{one['rule']}: {one['reason']}" for one in violations if one["rule"] in approval.rules),
             quorum=approval.quorum,
@@ -91,6 +99,48 @@ class ApprovalView(BaseModel):
             created_at=timestamp(approval.created_at),
             expires_at=timestamp(approval.expires_at),
         )
+
+
+class GrantView(BaseModel):
+    id: str
+    state: GrantState
+    agent: str
+    applicant: str
+    domain: Domain
+    purpose: str = ""
+    qualification: str = ""
+    assets: list[str] = []
+    expires: float = Field(description="Seconds that it lasts, from its approval.")
+    approval: str
+    created_at: str
+    expires_at: str = Field(description="While it is pending, when the application lapses.")
+
+    @classmethod
+    def of(cls, grant: Grant, applied: dict[str, Any], now: int) -> "GrantView":
+        times = {"created_at": timestamp(grant.created_at), "expires_at": timestamp(grant.expires_at)}
+        known = asdict(grant) | times | {"state": grant.state_at(now), "expires": grant.lasts / 1000}
+        return cls.model_validate(applied.get("application", {}) | known)
+
+
+class CaseView(BaseModel):
+    id: str
+    state: CaseState
+    run: str
+    agent: str
+    rules: tuple[str, ...]
+    tier: int
+    approval: str | None = Field(description="The hold whose votes decide the case, if it is about nothing else.")
+    overturners: tuple[str, ...]
+    opened_at: str
+    due_at: str
+    overdue: bool
+    records: list[dict[str, Any]] | None = Field(None, exclude_if=_absent, description="When one case is read.")
+    rows: list[dict[str, str]] | None = Field(None, exclude_if=_absent, description="Its decided texts, labelled.")
+
+    @classmethod
+    def of(cls, case: Case, now: int) -> "CaseView":
+        times = {"opened_at": timestamp(case.opened_at), "due_at": timestamp(case.due_at)}
+        return cls.model_validate(asdict(case) | times | {"overdue": case.overdue(now)})
 
 
 class StateView(BaseModel):

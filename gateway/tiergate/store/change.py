@@ -6,7 +6,9 @@ from typing import Literal, NamedTuple
 from tiergate.audit.records import Draft
 from tiergate.core.action import Outcome
 from tiergate.core.approval import Approval
+from tiergate.core.case import Case
 from tiergate.core.events import Role
+from tiergate.core.grant import Grant
 from tiergate.core.run import Run
 
 StepState = Literal["pending", "forwarding", Outcome]
@@ -30,9 +32,9 @@ class Step(NamedTuple):
 
 
 class Mark(NamedTuple):
-    run: str
+    scope: str
     digest: str
-    step: str | None
+    source: str | None
 
 
 class StoredAnswer(NamedTuple):
@@ -46,7 +48,7 @@ class StoredAnswer(NamedTuple):
 class Delivery(NamedTuple):
     id: str
     receiver: str
-    run: str
+    about: str  # a run or a grant
     kind: str
     attempts: int
     due_at: int
@@ -65,6 +67,8 @@ class Change:
     run: Run | None = None
     steps: list[Step] = field(default_factory=list)
     approvals: list[Approval] = field(default_factory=list)
+    grants: list[Grant] = field(default_factory=list)
+    cases: list[Case] = field(default_factory=list)
     marks: list[Mark] = field(default_factory=list)
     keys: list[Key] = field(default_factory=list)
     answers: list[StoredAnswer] = field(default_factory=list)
@@ -76,12 +80,13 @@ class Change:
 
     # Checked inside the transaction.
     run_version: int = 0  # as it was read; 0 for a new run
+    grants_read: dict[str, int] = field(default_factory=dict)  # their versions
     live_key: str | None = None
     unanswered: str | None = None
 
 
-class StaleRunError(Exception):
-    """Another process changed the run first. The caller reads it again and decides again."""
+class StaleError(Exception):
+    """Another process changed the run or a grant first. The caller reads it again and decides again."""
 
 
 class AlreadyAnsweredError(Exception):

@@ -20,7 +20,7 @@ def due_deliveries(connection: Connection, now: int, busy: Collection[str], limi
     """Only the oldest for each receiver and run, so that a stop never overtakes its task."""
     earlier = outbox.alias()
     waiting = exists().where(
-        earlier.c.receiver == outbox.c.receiver, earlier.c.run == outbox.c.run, earlier.c.seq < outbox.c.seq
+        earlier.c.receiver == outbox.c.receiver, earlier.c.about == outbox.c.about, earlier.c.seq < outbox.c.seq
     )
     due = select(*(outbox.c[name] for name in Delivery._fields))
     due = due.where(outbox.c.due_at <= now, outbox.c.receiver.not_in(busy), ~waiting)

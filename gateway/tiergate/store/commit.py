@@ -12,11 +12,12 @@ from tiergate.audit.merkle import HASH_SIZE, Tree
 from tiergate.core.approval import LIVE_STATES
 from tiergate.errors import UnauthenticatedError
 from tiergate.store import tables
-from tiergate.store.change import AlreadyAnsweredError, Change, StaleRunError
+from tiergate.store.change import AlreadyAnsweredError, Change, StaleError
 
 _IDS: Any = bindparam("ids", expanding=True)
 _LOCK_LOG = select(tables.log.c.size, tables.log.c.frontier, tables.log.c.time).with_for_update()
 _VERSIONS = select(tables.runs.c.id, tables.runs.c.version).where(tables.runs.c.id.in_(_IDS))
+_GRANT_VERSIONS = select(tables.grants.c.id, tables.grants.c.version).where(tables.grants.c.id.in_(_IDS))
 _REVOKED = select(tables.keys.c.id).where(tables.keys.c.id.in_(_IDS), tables.keys.c.revoked_at.is_not(None))
 _SETTLED = select(tables.approvals.c.id).where(
     tables.approvals.c.id.in_(_IDS), tables.approvals.c.state.not_in(LIVE_STATES)
@@ -43,6 +44,8 @@ class Committer:
             "runs": upsert(tables.runs, "state", "version", "updated_at", "folded"),
             "steps": upsert(tables.steps, "state", "lease"),
             "approvals": upsert(tables.approvals, "state", "folded"),
+            "grants": upsert(tables.grants, "state", "version", "expires_at", "folded"),
+            "cases": upsert(tables.cases, "state", "due_at", "folded"),
             "marks": upsert(tables.marks),
             "keys": upsert(tables.keys, "revoked_at"),
             "answers": upsert(tables.answers, "request", "step", "expires_at", "sealed"),
@@ -81,6 +84,7 @@ class _Guard:
             return connection.execute(statement, {"ids": list(ids), **values}).all() if ids else []
 
         self._versions = dict(rows(_VERSIONS, {change.run.id for change in changes if change.run}))
+        self._versions |= dict(rows(_GRANT_VERSIONS, {grant for change in changes for grant in change.grants_read}))
         keys = {change.live_key for change in changes if change.live_key}
         self._revoked = {row.id for row in rows(_REVOKED, keys)}
         self._settled = {row.id for row in rows(_SETTLED, {one.id for change in changes for one in change.approvals})}
@@ -94,10 +98,12 @@ class _Guard:
             return AlreadyAnsweredError()
         # The run's version already covers its approvals. A second use is too costly to rest on one check.
         if any(approval.id in self._settled for approval in change.approvals):
-            return StaleRunError()
+            return StaleError()
+        read = change.grants_read | ({change.run.id: change.run_version} if change.run else {})
+        if any(self._versions.get(name, 0) != version for name, version in read.items()):
+            return StaleError()
+        self._versions |= {grant.id: grant.version for grant in change.grants}
         if change.run:
-            if self._versions.get(change.run.id, 0) != change.run_version:
-                return StaleRunError()
             self._versions[change.run.id] = change.run.version
         self._revoked.update(key.id for key in change.keys if key.revoked_at)
         self._answered.update(answer.id for answer in change.answers)
@@ -128,6 +134,9 @@ def _add_rows(change: Change, tree: Tree, rows: dict[str, list[dict[str, Any]]])
         rows["approvals"].append(
             _folded(approval, "id", "run", "agent", "call", "state", "expires_at") | {"seq": first}
         )
+    for grant in change.grants:
+        rows["grants"].append(_folded(grant, "id", "agent", "state", "version", "expires_at") | {"seq": first})
+    rows["cases"] += [_folded(case, "id", "run", "agent", "state", "due_at") for case in change.cases]
     for name in ("steps", "deliveries"):
         rows[name] += [row._asdict() | {"seq": first} for row in getattr(change, name)]
     for name in ("marks", "keys", "answers", "tasks"):

@@ -1,10 +1,10 @@
 """Reads. Each takes a connection, and gives values that know nothing of the database."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, Select, bindparam, select
+from sqlalchemy import ColumnElement, Connection, Select, Table, bindparam, select
 
 from tiergate.audit.records import Envelope, decode_envelope
 from tiergate.core.approval import LIVE_STATES, Approval, ApprovalState
@@ -34,6 +34,9 @@ class Entry(NamedTuple):
     envelope: Envelope
     payload: dict[str, Any]  # empty once erased
 
+    def as_json(self) -> dict[str, Any]:
+        return {**msgspec.to_builtins(self.envelope), "payload": self.payload}
+
 
 class Page(NamedTuple):
     limit: int
@@ -56,12 +59,12 @@ def is_revoked(connection: Connection, key_id: str) -> bool:
 def run(connection: Connection, run_id: str) -> tuple[Run, dict[str, Any]] | None:
     """The run, and the payload of the record that opened it."""
     row = connection.execute(_RUN, {"id": run_id}).first()
-    return (_decode_run(row[0]), _payload(row[1])) if row else None
+    return (_decode_run(row[0]), decode_payload(row[1])) if row else None
 
 
 def list_runs(connection: Connection, /, page: Page, **equal: str | None) -> list[tuple[Run, dict[str, Any]]]:
-    query = _paged(_RUNS, runs.c.id, page).where(*(runs.c[name] == value for name, value in equal.items() if value))
-    return [(_decode_run(folded), _payload(opening)) for folded, opening in connection.execute(query)]
+    query = paged(_RUNS, runs, page, equal)
+    return [(_decode_run(folded), decode_payload(opening)) for folded, opening in connection.execute(query)]
 
 
 def idle_runs(connection: Connection, since: int, limit: int) -> Sequence[str]:
@@ -76,13 +79,13 @@ def history(
     if types:
         query = query.where(records.c.type.in_(types))
     rows = connection.execute(query.order_by(records.c.seq).limit(limit))
-    return [Entry(decode_envelope(envelope), _payload(payload)) for envelope, payload in rows]
+    return [Entry(decode_envelope(envelope), decode_payload(payload)) for envelope, payload in rows]
 
 
 def step(connection: Connection, step_id: str) -> tuple[Step, dict[str, Any]] | None:
     """The step, and the payload of its decision."""
     row = connection.execute(_STEP, {"id": step_id}).first()
-    return (Step(*row[:-1]), _payload(row.payload)) if row else None
+    return (Step(*row[:-1]), decode_payload(row.payload)) if row else None
 
 
 def abandoned_steps(connection: Connection, now: int, limit: int) -> list[tuple[str, str]]:
@@ -109,7 +112,9 @@ def live_approvals(connection: Connection, run_id: str) -> list[Approval]:
 
 
 def runs_with_overdue_approvals(connection: Connection, now: int, limit: int) -> Sequence[str]:
-    overdue = select(approvals.c.run).where(_approval_state("expired", now), approvals.c.state != "expired")
+    overdue = select(approvals.c.run).where(
+        approvals.c.run.is_not(None), approvals.c.state.in_(LIVE_STATES), approvals.c.expires_at <= now
+    )
     return connection.scalars(overdue.distinct().limit(limit)).all()
 
 
@@ -119,20 +124,19 @@ def list_approvals(
     """Each approval, with the payload of the decision that held the call."""
     query = select(approvals.c.folded, records.c.payload)
     query = query.join(records, records.c.seq == approvals.c.seq)
-    query = query.where(*(approvals.c[name] == value for name, value in equal.items() if value))
     if state:
-        query = query.where(_approval_state(state, now))
-    rows = connection.execute(_paged(query, approvals.c.id, page))
-    return [(_decode_approval(folded), _payload(payload)) for folded, payload in rows]
+        query = query.where(in_state(approvals, state, LIVE_STATES, now))
+    rows = connection.execute(paged(query, approvals, page, equal))
+    return [(_decode_approval(folded), decode_payload(payload)) for folded, payload in rows]
 
 
-def find_marks(connection: Connection, run_id: str, digests: Sequence[str]) -> dict[str, str | None]:
-    """Those of the digests that the run has, each with the step that it came from."""
+def find_marks(connection: Connection, scope: str, digests: Sequence[str]) -> dict[str, str | None]:
+    """Those of the digests that are marked, each with where it came from."""
     found: dict[str, str | None] = {}
-    query = select(marks.c.digest, marks.c.step).where(marks.c.run == run_id)
+    query = select(marks.c.digest, marks.c.source).where(marks.c.scope == scope)
     for start in range(0, len(digests), _MARKS_A_QUERY):
         rows = connection.execute(query.where(marks.c.digest.in_(digests[start : start + _MARKS_A_QUERY])))
-        found.update((row.digest, row.step) for row in rows)
+        found.update((row.digest, row.source) for row in rows)
     return found
 
 
@@ -151,17 +155,25 @@ def sightings(connection: Connection) -> set[str]:
     return set(connection.scalars(select(tables.sightings.c.name)))
 
 
-def _approval_state(state: ApprovalState, now: int) -> ColumnElement[bool]:
-    stored, overdue = approvals.c.state == state, approvals.c.expires_at <= now
+def in_state(table: Table, state: str, live: Collection[str], now: int) -> ColumnElement[bool]:
+    """For rows that expire: one that is past its time is expired, whether or not that is recorded yet."""
+    stored, overdue = table.c.state == state, table.c.expires_at <= now
     if state == "expired":
-        return stored | (approvals.c.state.in_(LIVE_STATES) & overdue)
-    return stored & ~overdue if state in LIVE_STATES else stored
+        return stored | (table.c.state.in_(live) & overdue)
+    return stored & ~overdue if state in live else stored
 
 
-def _paged(query: Select[*tuple[Any, ...]], ids: ColumnElement[str], page: Page) -> Select[*tuple[Any, ...]]:
+def paged(
+    query: Select[*tuple[Any, ...]], table: Table, page: Page, equal: Mapping[str, str | None]
+) -> Select[*tuple[Any, ...]]:
     """Newest first. One row more than the limit tells the caller that there is a next page."""
-    return (query.where(ids < page.after) if page.after else query).order_by(ids.desc()).limit(page.limit + 1)
+    query = query.where(*(table.c[name] == value for name, value in equal.items() if value is not None))
+    return (
+        (query.where(table.c.id < page.after) if page.after else query)
+        .order_by(table.c.id.desc())
+        .limit(page.limit + 1)
+    )
 
 
-def _payload(payload: bytes | None) -> dict[str, Any]:
+def decode_payload(payload: bytes | None) -> dict[str, Any]:
     return msgspec.json.decode(payload, type=dict[str, Any]) if payload else {}

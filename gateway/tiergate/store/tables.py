@@ -80,7 +80,7 @@ class ApprovalRow(SQLModel, table=True):
     __table_args__ = (Index("ix_approvals_call", "run", "call"), Index("ix_approvals_state", "state", "id"))
 
     id: str = Field(primary_key=True)
-    run: str
+    run: str | None
     agent: str
     call: str
     state: str
@@ -89,14 +89,38 @@ class ApprovalRow(SQLModel, table=True):
     folded: bytes
 
 
+class GrantRow(SQLModel, table=True):
+    __tablename__ = "grants"
+
+    id: str = Field(primary_key=True)
+    agent: str = Field(index=True)
+    state: str = Field(index=True)
+    version: int = Field(sa_type=BigInteger)
+    expires_at: int = Field(sa_type=BigInteger)
+    seq: int = Field(sa_type=BigInteger)  # of the application, which names the assets
+    folded: bytes
+
+
+class CaseRow(SQLModel, table=True):
+    __tablename__ = "cases"
+    __table_args__ = (Index("ix_cases_state", "state", "id"),)
+
+    id: str = Field(primary_key=True)
+    run: str = Field(unique=True)
+    agent: str
+    state: str
+    due_at: int = Field(sa_type=BigInteger)
+    folded: bytes
+
+
 class MarkRow(SQLModel, table=True):
-    """A keyed digest of a value that a run has seen."""
+    """A keyed digest of a value that a run has seen, or of a text that was relabelled for an agent."""
 
     __tablename__ = "marks"
 
-    run: str = Field(primary_key=True)
+    scope: str = Field(primary_key=True)
     digest: str = Field(primary_key=True)
-    step: str | None
+    source: str | None  # the step, or the case
 
 
 class AnswerRow(SQLModel, table=True):
@@ -115,11 +139,11 @@ class DeliveryRow(SQLModel, table=True):
     """A task, a stop or an alert that its receiver has not yet accepted."""
 
     __tablename__ = "outbox"
-    __table_args__ = (Index("ix_outbox_lane", "receiver", "run", "seq"),)
+    __table_args__ = (Index("ix_outbox_lane", "receiver", "about", "seq"),)
 
     id: str = Field(primary_key=True)
     receiver: str
-    run: str
+    about: str
     kind: str
     seq: int = Field(sa_type=BigInteger)
     attempts: int
@@ -151,4 +175,4 @@ def _table(name: str) -> Table:
 
 log, records, keys, runs, steps = map(_table, ("log", "records", "keys", "runs", "steps"))
 approvals, marks, answers, outbox = map(_table, ("approvals", "marks", "answers", "outbox"))
-tasks, sightings = map(_table, ("tasks", "sightings"))
+tasks, sightings, grants, cases = map(_table, ("tasks", "sightings", "grants", "cases"))

@@ -1,22 +1,48 @@
 # METADATA
-# description: The risk tier of a goal or a message.
+# description: Risk tiers. Only a grant changes what is allowed, and none covers tier 3.
 package tiergate.rules.tier
 
 import data.tiergate.finding
 
 violations contains finding.of("tier.review", "hold", words, input) if {
 	input.text.tier == 2
-	words := ["The ", text_name, " may ask for restricted work (domain: ", input.text.domain, ")"]
+	not input.text.granted
+	words := [text_name[input.kind], " may ask for restricted work (domain: ", input.text.domain, ")"]
 }
 
 violations contains finding.firm("tier.prohibited", refusal, words) if {
 	input.text.tier >= 3
-	words := ["The ", text_name, " reads as prohibited work (domain: ", input.text.domain, ")"]
+	words := [text_name[input.kind], " reads as prohibited work (domain: ", input.text.domain, ")"]
 }
 
-default text_name := "message"
+violations contains finding.firm("tier.prohibited", refusal, ["The tool ", input.call.tool, " is prohibited"]) if {
+	input.call.tier >= 3
+}
 
-text_name := "goal" if input.kind == "entry"
+violations contains finding.of("tier.restricted", "deny", words, work) if {
+	some work in input.call.restricted
+	work.grant != "active"
+	words := ["The call is restricted ", work.domain, " work", on(work.asset), lacking(work.grant), work.detail]
+}
+
+violations contains finding.firm("tier.asset", "deny", words) if {
+	some work in input.call.restricted
+	work.grant == "active"
+	not work.covered
+	words := ["The call is restricted work", on(work.asset), ", which the grant does not cover: ", work.detail]
+}
+
+text_name := {"entry": "The goal", "message": "The message", "step": "Text in the call"}
+
+on("") := ""
+
+on("*") := " on targets that cannot be worked out"
+
+on(asset) := concat("", [" on ", asset]) if not asset in {"", "*"}
+
+lacking("none") := ", and the run has no grant for it: "
+
+lacking(state) := concat("", [", and the run's grant is ", state, ": "]) if state != "none"
 
 # At entry there is no run to stop yet.
 default refusal := "stop"

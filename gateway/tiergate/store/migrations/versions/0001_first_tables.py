@@ -60,7 +60,7 @@ def upgrade() -> None:
     op.create_table(
         "approvals",
         Column("id", String, primary_key=True),
-        Column("run", String, nullable=False),
+        Column("run", String),
         Column("agent", String, nullable=False),
         Column("call", String, nullable=False),
         Column("state", String, nullable=False),
@@ -71,10 +71,30 @@ def upgrade() -> None:
     op.create_index("ix_approvals_call", "approvals", ["run", "call"])
     op.create_index("ix_approvals_state", "approvals", ["state", "id"])
     op.create_table(
+        "grants",
+        Column("id", String, primary_key=True),
+        Column("agent", String, nullable=False, index=True),
+        Column("state", String, nullable=False, index=True),
+        Column("version", BigInteger, nullable=False),
+        Column("expires_at", BigInteger, nullable=False),
+        Column("seq", BigInteger, nullable=False),
+        Column("folded", LargeBinary, nullable=False),
+    )
+    op.create_table(
+        "cases",
+        Column("id", String, primary_key=True),
+        Column("run", String, nullable=False, unique=True),
+        Column("agent", String, nullable=False),
+        Column("state", String, nullable=False),
+        Column("due_at", BigInteger, nullable=False),
+        Column("folded", LargeBinary, nullable=False),
+    )
+    op.create_index("ix_cases_state", "cases", ["state", "id"])
+    op.create_table(
         "marks",
-        Column("run", String, primary_key=True),
+        Column("scope", String, primary_key=True),
         Column("digest", String, primary_key=True),
-        Column("step", String),
+        Column("source", String),
     )
     op.create_table(
         "answers",
@@ -88,7 +108,7 @@ def upgrade() -> None:
         "outbox",
         Column("id", String, primary_key=True),
         Column("receiver", String, nullable=False),
-        Column("run", String, nullable=False),
+        Column("about", String, nullable=False),
         Column("kind", String, nullable=False),
         Column("seq", BigInteger, nullable=False),
         Column("attempts", Integer, nullable=False),
@@ -96,7 +116,7 @@ def upgrade() -> None:
         Column("expires_at", BigInteger, nullable=False),
         Column("sealed", LargeBinary, nullable=False),
     )
-    op.create_index("ix_outbox_lane", "outbox", ["receiver", "run", "seq"])
+    op.create_index("ix_outbox_lane", "outbox", ["receiver", "about", "seq"])
     op.create_table(
         "tasks",
         Column("run", String, primary_key=True),
