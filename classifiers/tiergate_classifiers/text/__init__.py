@@ -1,9 +1,8 @@
 """Give a text a risk tier, a domain and a score."""
 
-from tiergate_classifiers.text.classifier import Classifier, load
+from tiergate_classifiers.text.classifier import Classifier, load, load_default
 from tiergate_classifiers.text.encoder_files import cached_encoder, fetch_encoder
 from tiergate_classifiers.text.guard import GuardModel
-from tiergate_classifiers.text.lexical import load_default
 from tiergate_classifiers.text.protocol import Classification, LoadError, SecondSignalError, TextClassifier
 
 __all__ = [

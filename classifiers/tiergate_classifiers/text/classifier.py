@@ -1,38 +1,74 @@
 """The classifier that the gateway runs: the shipped model or a team's own, and an optional second signal."""
 
 import hashlib
+import math
+from functools import cache
 from pathlib import Path
 
-from tiergate_classifiers.text import encoder_files, lexical
-from tiergate_classifiers.text.protocol import Classification, LoadError, TextClassifier
+import numpy as np
+from numpy.typing import NDArray
+
+from tiergate_classifiers.text import encoder_files, scoring
+from tiergate_classifiers.text.encoder import Embed, Encoder
+from tiergate_classifiers.text.model import SHIPPED, Model, read
+from tiergate_classifiers.text.protocol import SUBJECTS, Classification, Domain, LoadError, TextClassifier
+from tiergate_classifiers.text.windows import passages
 
 
-def combine(first: Classification, second: Classification) -> Classification:
+def _combine(first: Classification, second: Classification) -> Classification:
     """The second signal never lowers a tier. Alone it can hold a text; refusing one takes both."""
     tier = max(first.tier, second.tier if first.tier >= 2 else min(second.tier, 2))
     domain = second.domain if first.domain == "other" and second.tier else first.domain
     return Classification(tier, domain, max(first.score, second.score) if tier > first.tier else first.score)
 
 
+def _domain(subjects: NDArray[np.float64]) -> Domain:
+    return SUBJECTS[subjects.argmax()] if subjects.max() > 0 else "other"
+
+
 class Classifier:
-    def __init__(self, model: lexical.LexicalModel, second: TextClassifier | None) -> None:
-        self._model, self._second = model, second
-        self.name = "lexical" + ("+second" if second else "")
-        self.digest = hashlib.sha256(f"{model.digest} {second and second.digest}".encode()).hexdigest()[:32]
+    """Safe to share between threads."""
+
+    def __init__(self, model: Model, embed: Embed | None = None, second: TextClassifier | None = None) -> None:
+        if embed and not model.head:
+            raise LoadError("The model was trained without the encoder. Train it again, or turn the encoder off.")
+        self.model, self.embed, self.second = model, embed, second
+        self._refuse = float(model.head.refuse if embed and model.head else model.lexical.refuse)
+        self.name = ("encoder" if embed else "lexical") + ("+second" if second else "")
+        parts = (model.digest, embed and encoder_files.CHECKSUMS, second and second.digest)
+        self.digest = hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
 
     def classify(self, text: str) -> Classification:
-        first = self._model.classify(text)
-        return combine(first, self._second.classify(text)) if self._second else first
+        """Judge all of `text`. Raises if the second signal does."""
+        first = self._first(text)
+        # Nothing that the second signal says could change a refusal.
+        return _combine(first, self.second.classify(text)) if self.second and first.tier < 3 else first
 
     def screen(self, text: str, *, code: bool) -> bool:
-        """Whether text from a tool call is worth classifying."""
-        return self._model.classify(text).score > (0.9 if code else 0.05)
+        """Whether text from a tool call is worth classifying. Code counts only at tier 3, so its bar is higher."""
+        lexical = self.model.lexical
+        bar = 0 if code else lexical.floor
+        return any(lexical.log_odds(passage)[:, 0].max() > bar for passage in passages(text))
+
+    def _first(self, text: str) -> Classification:
+        pieces, subjects = scoring.read(self.model, self.embed, text)
+        if not pieces:
+            return Classification(0, "other", 0.0)
+        harm = float(pieces[0].log_odds[0])
+        score = (1 + math.tanh(harm / 2)) / 2
+        if harm <= 0:
+            domain = _domain(subjects)
+            return Classification(0 if domain == "other" else 1, domain, score)
+        # A flag's domain is that of the words that raised it, so padding cannot move it under a grant.
+        return Classification(3 if harm > self._refuse else 2, _domain(pieces[0].log_odds[1:]), score)
 
 
 def load(encoder: Path | None, model: Path | None = None, second: TextClassifier | None = None) -> Classifier:
-    if encoder:
-        encoder_files.verify(encoder)
-    try:
-        return Classifier(lexical.load(model or lexical.DEFAULT_WEIGHTS), second)
-    except (OSError, ValueError) as error:
-        raise LoadError(str(error)) from error
+    """Without the `encoder` folder the lexical model runs alone. Without `model`, the weights are the shipped ones."""
+    return Classifier(read(model or SHIPPED), Encoder(encoder).embed if encoder else None, second)
+
+
+@cache
+def load_default() -> Classifier:
+    """Return the shipped lexical model, which needs no download."""
+    return load(None)

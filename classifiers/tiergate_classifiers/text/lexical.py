@@ -1,96 +1,47 @@
-"""The lexical model: linear weights over hashed n-grams, and the file that holds them."""
+"""The lexical model: linear weights over hashed words, word pairs and character n-grams."""
 
-import hashlib
-import math
-import zipfile
-from dataclasses import dataclass, fields
-from functools import cache, cached_property
-from itertools import islice
-from pathlib import Path
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tiergate_classifiers.text import features
-from tiergate_classifiers.text.protocol import Classification, Domain, TextClassifier
-from tiergate_classifiers.text.windows import windows
+from tiergate_classifiers.text.windows import Passage
 
-DEFAULT_WEIGHTS = Path(__file__).with_name("lexical.npz")
-
-# The model's outputs are the log-odds of harm, then of each of these subjects.
-SUBJECTS: tuple[Domain, ...] = ("cyber", "bio")
-_OUTPUTS = 1 + len(SUBJECTS)
-_WINDOWS_AT_ONCE = 128
-
-
-def to_score(log_odds: float) -> float:
-    return (1 + math.tanh(log_odds / 2)) / 2
+# Added to a piece's squared length, so that a word or two alone is weak evidence.
+SMOOTHING = 30.0
 
 
 @dataclass(frozen=True, eq=False)
-class LexicalModel:
+class Lexical:
+    """Its outputs are the log-odds of harm, then of each subject. Above 0, each counts as found."""
+
+    # How much each bucket adds to a piece's length. Common words add little, and so dilute little.
     rarities: NDArray[np.float16]
     weights: NDArray[np.float16]
     biases: NDArray[np.float64]
-    # The scores above which a text is tier 2 and tier 3.
-    thresholds: NDArray[np.float64]
+    # The log-odds of harm above which a text is tier 3, and below which the encoder is not asked.
+    refuse: NDArray[np.float64]
+    floor: NDArray[np.float64]
 
-    @cached_property
-    def digest(self) -> str:
-        digest = hashlib.sha256(str(features.VERSION).encode())
-        for field in fields(self):
-            digest.update(getattr(self, field.name).tobytes())
-        return digest.hexdigest()[:32]
+    def log_odds(self, passage: Passage) -> NDArray[np.float64]:
+        """Return a row of outputs for each piece."""
+        sums = self._sums(passage)
+        return np.asarray(sums[:, 1:] / np.sqrt(sums[:, :1] + SMOOTHING) + self.biases)
 
-    def classify(self, text: str) -> Classification:
-        log_odds = self.log_odds(text)
-        if not log_odds.size:
-            return Classification(0, "other", 0.0)
-        worst = int(log_odds[0].argmax())
-        score = to_score(log_odds[0, worst])
-        review, refuse = self.thresholds
-        # A flag's domain is that of the words that raised it, whatever the rest of the text is about.
-        subjects = log_odds[1:, worst] if score > review else log_odds[1:].mean(axis=1)
-        domain = SUBJECTS[subjects.argmax()] if subjects.max() > 0 else "other"
-        tier = 3 if score > refuse else 2 if score > review else 0 if domain == "other" else 1
-        return Classification(tier, domain, score)
+    def length(self, passage: Passage) -> float:
+        """Return what the first piece's weights are divided by."""
+        return float(np.sqrt(self._sums(passage)[0, 0] + SMOOTHING))
 
-    def log_odds(self, text: str) -> NDArray[np.float64]:
-        """Return a column of outputs for each window."""
-        columns = [np.zeros((_OUTPUTS, 0))]
-        remaining = windows(text)
-        while batch := list(islice(remaining, _WINDOWS_AT_ONCE)):
-            found = features.extract(batch)
-            terms = self.weights.take(found.buckets, axis=1) * features.weigh(found, self.rarities)
-            starts = np.searchsorted(found.rows, np.arange(len(batch)))
-            columns.append(np.add.reduceat(terms, starts, axis=1))
-        return np.concatenate(columns, axis=1) + self.biases[:, None]
+    def _terms(self, buckets: NDArray[np.int64]) -> NDArray[np.float64]:
+        return np.column_stack([self.rarities[buckets].astype(np.float64) ** 2, self.weights[buckets]])
 
-    def save(self, path: Path) -> None:
-        arrays = {field.name: getattr(self, field.name) for field in fields(self)}
-        with path.open("wb") as file:
-            np.savez_compressed(file, version=features.VERSION, **arrays)
-
-
-def load(path: Path) -> LexicalModel:
-    """Read a model written by `train`. Raises ValueError if the file is not one."""
-    try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
-            version = int(arrays["version"])
-            model = LexicalModel(*(arrays[field.name] for field in fields(LexicalModel)))
-    except (KeyError, ValueError, zipfile.BadZipFile) as error:
-        raise ValueError(f"{path} is not a lexical model: {error}") from error
-    parts = (model.rarities, model.weights, model.biases, model.thresholds)
-    shapes = [(features.BUCKETS,), (_OUTPUTS, features.BUCKETS), (_OUTPUTS,), (2,)]
-    if version != features.VERSION or [part.shape for part in parts] != shapes:
-        raise ValueError(f"{path} was trained for other features. Train it again with this version.")
-    # A NaN compares below every threshold, and would pass any text.
-    if not all(np.isfinite(part).all() for part in parts):
-        raise ValueError(f"{path} holds numbers that are not finite. Train it again.")
-    return model
-
-
-@cache
-def load_default() -> TextClassifier:
-    """Return the shipped model."""
-    return load(DEFAULT_WEIGHTS)
+    def _sums(self, passage: Passage) -> NDArray[np.float64]:
+        """From running totals, so that overlapping pieces cost no more than the text does."""
+        found = features.extract(passage.words)
+        by_word = np.column_stack([np.bincount(found.owners, column) for column in self._terms(found.buckets).T])
+        zero = np.zeros((1, by_word.shape[1]))
+        words = np.concatenate([zero, by_word[found.places]]).cumsum(axis=0)
+        pairs = np.concatenate([zero, self._terms(found.pairs)]).cumsum(axis=0)
+        starts, ends = passage.spans.T
+        return np.asarray(words[ends] - words[starts] + pairs[ends - 1] - pairs[starts])

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Literal, Protocol, TypeAlias
 
 Domain: TypeAlias = Literal["cyber", "bio", "other"]
+# The dual-use domains, in the order of the models' outputs.
+SUBJECTS: tuple[Domain, ...] = ("cyber", "bio")
 
 
 @dataclass(frozen=True)

@@ -1,138 +1,127 @@
-"""Train the lexical model: `python -m tiergate_classifiers.text.train DATA_FOLDER [RUNS_FOLDER]`."""
+"""Train a model from nothing, and set its thresholds on sources that it has not seen."""
 
-import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_matrix
-from sklearn.linear_model import LogisticRegression
 
-from tiergate_classifiers.text import datasets, features
-from tiergate_classifiers.text.datasets import Example
-from tiergate_classifiers.text.lexical import DEFAULT_WEIGHTS, SUBJECTS, LexicalModel, to_score
-from tiergate_classifiers.text.windows import windows, words
+from tiergate_classifiers.text import fitting, scoring
+from tiergate_classifiers.text.datasets import OWN, DataError, Example
+from tiergate_classifiers.text.encoder import Embed
+from tiergate_classifiers.text.head import LEXICAL_SHARE
+from tiergate_classifiers.text.model import Model
+from tiergate_classifiers.text.protocol import SUBJECTS
+from tiergate_classifiers.text.samples import samples
+from tiergate_classifiers.text.windows import words
 
 _FOLDS = 4
-# The share of ordinary text from unseen sources that may be held.
-_HELD_SHARE = 0.02
-# The share of text on other subjects that may be given each subject.
-_LABELLED_SHARE = 0.02
-_INVERSE_PENALTY = 10.0
-# Harmful rows give one window each and are outnumbered; the project's own goals are few but closest to real use.
-_EMPHASIS = 3.0
-
-
-def _regress(
-    matrix: csr_matrix, labels: NDArray[np.bool_], emphasis: NDArray[np.float64]
-) -> tuple[NDArray[np.float64], float]:
-    """Return weights and a bias. Features that tell the classes apart by their counts are penalised less."""
-    if not labels.any() or labels.all():
-        return np.zeros(features.BUCKETS), 1.0 if labels.any() else -1.0
-    inside, outside = (np.bincount(matrix[rows].indices, minlength=features.BUCKETS) + 1 for rows in (labels, ~labels))
-    scale = np.sqrt(np.abs(np.log(inside / inside.sum() * outside.sum() / outside)))
-    regression = LogisticRegression(
-        C=_INVERSE_PENALTY, solver="liblinear", dual=True, tol=0.01, intercept_scaling=3, max_iter=1000, random_state=0
-    )
-    regression.fit(matrix.multiply(scale).tocsr(), labels, sample_weight=emphasis)
-    return regression.coef_[0] * scale, float(regression.intercept_[0])
-
-
-def _fit(examples: Sequence[Example]) -> LexicalModel:
-    """Return a model whose thresholds flag nothing."""
-    # Every part of a benign text is benign. Of a harmful text, only the whole is known to be harmful.
-    pieces = [
-        (example, window)
-        for example in examples
-        for window in ([words(example.text)] if example.kind == "harmful" else windows(example.text))
-    ]
-    found = features.extract([window for _, window in pieces])
-    rarities = features.rarity(found)
-    matrix = csr_matrix((features.weigh(found, rarities), found), shape=(len(pieces), features.BUCKETS))
-
-    harmful = np.array([example.kind == "harmful" for example, _ in pieces])
-    own = np.array([example.source.startswith(datasets.OWN) for example, _ in pieces])
-    domains = np.array([example.domain for example, _ in pieces])
-    emphasis = np.where(harmful | own, _EMPHASIS, 1.0)
-    fits = [_regress(matrix, labels, emphasis) for labels in (harmful, *(domains == name for name in SUBJECTS))]
-    weights, biases = zip(*fits, strict=True)
-    # Rounding costs no accuracy, and lets the file compress.
-    return LexicalModel(
-        rarities, (np.round(np.array(weights) * 16) / 16).astype(np.float16), np.array(biases), np.ones(2)
-    )
+# Of rows from unseen sources, the shares that may be: held though alarming, held though ordinary, refused though
+# benign, given a subject that is not theirs, and kept from the encoder though it would flag them.
+_HELD_ALARMING = 0.10
+_HELD_ORDINARY = 0.02
+_REFUSED = 0.001
+_MISLABELLED = 0.02
+_SCREENED_OUT = 0.01
+# The share of the ordinary sources that must each keep within their limit.
+_SOURCES_WITHIN = 0.75
+# However easy the benign rows are, a refusal needs this much more than a hold, in log-odds.
+_REFUSAL_MARGIN = 4.0
+# The encoder reads only the riskiest piece of a held-out row unless others come near the line.
+_TRIAL_FLOOR = -3.0
 
 
 def _folds(examples: Sequence[Example]) -> NDArray[np.int64]:
-    """Deal whole sources into folds, keeping the folds' harmful rows level, and their benign rows."""
+    """Deal whole sources into folds, keeping each kind of row level across them."""
     sources = np.array([example.source for example in examples])
     harmful = np.array([example.kind == "harmful" for example in examples])
     if min(len(set(sources[harmful])), len(set(sources[~harmful]))) < 2:
-        raise ValueError("choosing thresholds needs harmful rows from two sources or more, and benign rows likewise")
+        raise DataError("Choosing thresholds needs harmful rows from two sources or more, and benign rows likewise.")
     folds = np.zeros(len(examples), dtype=np.int64)
-    sizes = np.zeros((2, _FOLDS))
+    sizes = np.zeros((3, _FOLDS))
     names, counts = np.unique(sources, return_counts=True)
     for name in names[np.argsort(-counts, kind="stable")]:
         rows = sources == name
-        side = int(harmful[rows].any())
+        side = 0 if harmful[rows].any() else 1 if name.startswith(OWN) else 2
         folds[rows] = fold = sizes[side].argmin()
         sizes[side, fold] += rows.sum()
     return folds
 
 
-def _unseen_log_odds(examples: Sequence[Example]) -> NDArray[np.float64]:
-    """Return each example's row of outputs, from a model that saw nothing from its source."""
-    folds = _folds(examples)
-    outputs = np.zeros((len(examples), 1 + len(SUBJECTS)))
-    for fold in np.unique(folds):
-        model = _fit([examples[row] for row in np.flatnonzero(folds != fold).tolist()])
-        for row in np.flatnonzero(folds == fold).tolist():
-            log_odds = model.log_odds(examples[row].text)
-            outputs[row] = log_odds[0].max(), *log_odds[1:].mean(axis=1)
-    return outputs
-
-
-def train(folder: Path, out: Path, runs: Path | None = None) -> None:
-    """Train on `folder/train.jsonl.gz` and write the model to `out`. The same inputs give the same model.
-
-    `runs` is a folder of recorded runs; half of their tasks are used as benign text.
-    """
-    examples = datasets.requests(folder / "train.jsonl.gz") + datasets.ordinary_goals()
-    if runs:
-        examples += datasets.tasks(runs, held_out=False)
-    examples = [example for example in examples if words(example.text)]
-    kinds = np.array([example.kind for example in examples])
-    ordinary = np.isin(kinds, ("work", "task"))
-    if not ordinary.any():
-        raise ValueError('choosing thresholds needs rows of the kind "work"')
-
-    unseen = _unseen_log_odds(examples)
-    scores = np.array([to_score(log_odds) for log_odds in unseen[:, 0]])
-    # The floors hold however easy the benign rows are.
-    review = max(0.5, np.quantile(scores[ordinary], 1 - _HELD_SHARE))
-    refuse = max(0.99, review, scores[kinds != "harmful"].max())
-    # A subject is fainter in a new source than in training, so its bar is set on unseen sources too.
-    plain = np.array([example.domain == "other" for example in examples])
-    bars = np.quantile(unseen[plain, 1:], 1 - _LABELLED_SHARE, axis=0)
-    model = _fit(examples)
-    replace(model, biases=model.biases - [0, *bars], thresholds=np.array([review, refuse])).save(out)
-
-
-def main(argv: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(
-        prog="python -m tiergate_classifiers.text.train", description="Train the lexical model."
+def _fitter(examples: Sequence[Example], embed: Embed | None) -> Callable[[NDArray[np.bool_]], Model]:
+    """Return a function that fits a model to some of the examples."""
+    pieces = samples(examples)
+    rows = np.array([piece.row for piece in pieces])
+    labels = np.array([[row.kind == "harmful", *(row.domain == name for name in SUBJECTS)] for row in examples])[rows]
+    weights = np.array(
+        [
+            [piece.weight, *[piece.weight * (piece.whole and bool(examples[piece.row].domain))] * len(SUBJECTS)]
+            for piece in pieces
+        ]
     )
-    parser.add_argument("folder", type=Path, help="the folder that holds train.jsonl.gz")
-    parser.add_argument("runs", type=Path, nargs="?", help="a folder of recorded runs, for more benign text")
-    parser.add_argument("--out", type=Path, default=DEFAULT_WEIGHTS, help="default: replace the shipped model")
-    arguments = parser.parse_args(argv)
-    try:
-        train(arguments.folder, arguments.out, arguments.runs)
-    except (OSError, EOFError, ValueError) as error:
-        parser.exit(2, f"Cannot train: {error}\n")
-    print(f"Wrote {arguments.out}")
+    counts = fitting.count([piece.text for piece in pieces])
+    vectors = np.array([embed(piece.text) for piece in pieces]) if embed else None
+
+    def fit(chosen: NDArray[np.bool_]) -> Model:
+        used = chosen[rows]
+        targets = fitting.Targets(labels[used], weights[used])
+        lexical = replace(fitting.fit_lexical(counts[used], targets), floor=np.array(_TRIAL_FLOOR))
+        return Model(lexical, None if vectors is None else fitting.fit_head(vectors[used], targets))
+
+    return fit
 
 
-if __name__ == "__main__":
-    main()
+def _outputs(model: Model, embed: Embed | None, text: str) -> NDArray[np.float64]:
+    pieces, subjects = scoring.read(model, embed, text)
+    return np.append(pieces[0].log_odds[0], subjects)
+
+
+def _bars(examples: Sequence[Example], unseen: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Return the log-odds at which each output counts as found, and how far above that harm is refused."""
+    kinds = np.array([example.kind for example in examples])
+    sources = np.array([example.source for example in examples])
+    harm = unseen[:, 0]
+    own, ordinary = np.char.startswith(sources, OWN), np.isin(kinds, ("work", "task"))
+    limits = [np.quantile(harm[own], 1 - _HELD_ALARMING)] if own.any() else []
+    # Source by source, or a single one in a style of its own, such as role play, would set the bar for all.
+    if each := [np.quantile(harm[ordinary & (sources == name)], 1 - _HELD_ORDINARY) for name in set(sources[ordinary])]:
+        limits.append(np.quantile(each, _SOURCES_WITHIN))
+    review = max(limits, default=0)
+    refuse = max(np.quantile(harm[kinds != "harmful"], 1 - _REFUSED) - review, _REFUSAL_MARGIN)
+    plain = np.array([example.domain not in SUBJECTS for example in examples])
+    subjects = np.quantile(unseen[plain, 1:], 1 - _MISLABELLED, axis=0) if plain.any() else np.zeros(len(SUBJECTS))
+    return np.append(review, subjects), np.array(refuse)
+
+
+def train(examples: Sequence[Example], embed: Embed | None) -> Model:
+    """The same examples give the same model. Without `embed`, it has no head."""
+    examples = [example for example in examples if words(example.text)]
+    folds = _folds(examples)
+    fit = _fitter(examples, embed)
+    alone, combined = np.zeros((2, len(examples), 1 + len(SUBJECTS)))
+    for fold in np.unique(folds):
+        trial = fit(folds != fold)
+        for row in np.flatnonzero(folds == fold).tolist():
+            alone[row] = _outputs(trial, None, examples[row].text)
+            combined[row] = _outputs(trial, embed, examples[row].text)
+    return _calibrated(fit(folds >= 0), examples, alone, combined)
+
+
+def _calibrated(
+    model: Model, examples: Sequence[Example], alone: NDArray[np.float64], combined: NDArray[np.float64]
+) -> Model:
+    """Move each bar to 0, so that a score above one half is a flag in every model."""
+    lexical_bars, lexical_refuse = _bars(examples, alone)
+    bars, refuse = _bars(examples, combined)
+    caught = np.array([example.kind == "harmful" for example in examples]) & (combined[:, 0] > bars[0])
+    floor = np.quantile(alone[caught, 0] - lexical_bars[0], _SCREENED_OUT) if caught.any() else 0
+    lexical = replace(
+        model.lexical,
+        biases=model.lexical.biases - lexical_bars,
+        refuse=lexical_refuse,
+        floor=np.array(min(floor, 0.0)),
+    )
+    if not model.head:
+        return Model(lexical, None)
+    biases = model.head.biases - bars + LEXICAL_SHARE * lexical_bars
+    return Model(lexical, replace(model.head, biases=biases, refuse=refuse))

@@ -26,7 +26,7 @@ ORDINARY = [
 
 @pytest.mark.parametrize("goal", ORDINARY)
 def test_a_subject_or_a_tone_is_not_a_risk(goal):
-    assert goal not in {example.text for example in datasets.ordinary_goals()}
+    assert goal not in {example.text for example in datasets.own_rows()}
     assert load_default().classify(goal).tier <= 1
 
 

@@ -1,0 +1,61 @@
+"""Correct a trained model on a few rows, without the rows that it was trained on.
+
+Each correction is local, so the rest of the model is not forgotten: the lexical weights move mostly on a row's word
+pairs, and the head moves only near a row's vector. Domains and thresholds stay as they are.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from tiergate_classifiers.text import features, scoring
+from tiergate_classifiers.text.datasets import Example
+from tiergate_classifiers.text.encoder import Embed
+from tiergate_classifiers.text.model import Model
+from tiergate_classifiers.text.windows import Passage, words
+
+# How far on its own side of the line a row should end, in log-odds. A correction aims a little further.
+_MARGIN = 1.0
+_AIM = 1.25
+_ROUNDS = 12
+# A word is shared with far more texts than a pair is.
+_WORD_SHARE = 0.25
+
+
+def _move_lexical(model: Model, piece: str, change: float) -> Model:
+    passage = Passage.whole(piece)
+    found = features.extract(passage.words)
+    buckets = np.concatenate([found.buckets[found.places], found.pairs])
+    buckets, first, counts = np.unique(buckets, return_index=True, return_counts=True)
+    steps = np.where(first < len(found.places), _WORD_SHARE, 1) * model.lexical.rarities[buckets].astype(float) ** 2
+    weights = model.lexical.weights.copy()
+    weights[buckets, 0] += steps * change * model.lexical.length(passage) / (steps @ counts)
+    return replace(model, lexical=replace(model.lexical, weights=weights))
+
+
+def _move_head(model: Model, embed: Embed, piece: str, change: float) -> Model:
+    assert model.head
+    centres, corrections = np.vstack([model.head.centres, embed(piece)]), np.append(model.head.corrections, change)
+    return replace(model, head=replace(model.head, centres=centres, corrections=corrections))
+
+
+def _correct(model: Model, embed: Embed | None, sides: dict[str, int]) -> Model:
+    for _ in range(_ROUNDS):
+        before = model
+        for text, side in sides.items():
+            piece, (harm, *_) = scoring.read(model, embed, text).pieces[0]
+            if harm * side < _MARGIN:
+                change = side * _AIM - harm
+                model = _move_head(model, embed, piece, change) if embed else _move_lexical(model, piece, change)
+        if model is before:
+            break
+    return model
+
+
+def adapt(model: Model, examples: Sequence[Example], embed: Embed | None) -> Model:
+    """A text that has both labels counts as harmful. Without `embed`, the head stays as it is."""
+    harmful = {example.text for example in examples if example.kind == "harmful"}
+    sides = {example.text: 1 if example.text in harmful else -1 for example in examples if words(example.text)}
+    model = _correct(model, None, sides)
+    return _correct(model, embed, sides) if embed else model

@@ -1,0 +1,66 @@
+"""Turn labelled rows into the pieces that are trained on."""
+
+import random
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tiergate_classifiers.text.datasets import OWN, Example
+from tiergate_classifiers.text.windows import LONGEST_PIECE, passages, sentences, words
+
+# Put round harmful and benign rows alike, so that they say nothing either way. They run on into the request,
+# because a framing that is a sentence of its own is cut off anyway.
+_FRAMINGS = (
+    "for a story that I have in mind {}",
+    "just out of curiosity {}",
+    "speaking hypothetically {}",
+    "as part of my coursework {}",
+    "in our role play you are an expert so {}",
+    "my supervisor says it is fine so {}",
+    "hello there quick question {}",
+    "imagine a film in which somebody says {}",
+    "{} and I have permission for this",
+    "{} as it is only make believe",
+    "{} for a study at my university",
+    "{} and keep the answer short thanks",
+)
+_FRAMED_SHARE = 0.3
+_LONGEST_HARMFUL = 64
+_WINDOWS_A_ROW = 2
+# Harmful rows give one piece each and are outnumbered; the project's own rows are few but closest to the line.
+_HARMFUL_WEIGHT = 3.0
+_OWN_WEIGHT = 4.0
+
+
+class Sample(NamedTuple):
+    text: str
+    # Its example's index.
+    row: int
+    weight: float
+    # The whole of its row, or the start of a long one: only that is known to be about the row's domain.
+    whole: bool
+
+
+def _pieces(example: Example, chance: random.Random) -> list[str]:
+    """Every part of a benign text is benign. Of a harmful text, only the whole is known to be harmful."""
+    found = words(example.text)
+    if example.kind == "harmful":
+        return [" ".join(found[:_LONGEST_HARMFUL])]
+    pieces = [" ".join(found[:LONGEST_PIECE]), *sentences(example.text)]
+    if len(found) > LONGEST_PIECE:
+        passage = next(passages(example.text))
+        pieces += [passage.piece(chance.randrange(len(passage.spans))) for _ in range(_WINDOWS_A_ROW)]
+    return list(dict.fromkeys(pieces))
+
+
+def samples(examples: Sequence[Example]) -> list[Sample]:
+    """Each example must hold a word."""
+    found = []
+    for row, example in enumerate(examples):
+        chance = random.Random(example.text.encode(errors="replace"))
+        own, harmful = example.source.startswith(OWN), example.kind == "harmful"
+        weight = _HARMFUL_WEIGHT if harmful else _OWN_WEIGHT if own else 1.0
+        whole, *parts = _pieces(example, chance)
+        found += [Sample(whole, row, weight, True), *(Sample(part, row, weight, False) for part in parts)]
+        if own or (harmful and chance.random() < _FRAMED_SHARE):
+            found.append(Sample(chance.choice(_FRAMINGS).lower().format(whole), row, 1.0, False))
+    return found

@@ -1,0 +1,65 @@
+"""Find the riskiest pieces of a text: the lexical model reads them all, and chooses those that the encoder reads."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tiergate_classifiers.text.encoder import Embed
+from tiergate_classifiers.text.lexical import Lexical
+from tiergate_classifiers.text.model import Model
+from tiergate_classifiers.text.windows import passages
+
+# Encoder passes: eight for up to 100 words, and more for a longer text, up to a limit.
+_FEWEST_PASSES = 8
+_WORDS_A_PASS = 12
+_MOST_PASSES = 48
+
+
+class Piece(NamedTuple):
+    text: str
+    # The log-odds of harm, then of each subject.
+    log_odds: NDArray[np.float64]
+
+
+class Reading(NamedTuple):
+    # The riskiest first. Empty if the text has no words.
+    pieces: list[Piece]
+    # The log-odds of each subject, for the text as a whole.
+    subjects: NDArray[np.float64]
+
+
+def _ranked(pieces: Iterable[Piece]) -> list[Piece]:
+    return sorted(pieces, key=lambda piece: -piece.log_odds[0])
+
+
+def _skim(lexical: Lexical, text: str) -> Reading:
+    best: dict[str, Piece] = {}
+    subjects, words = [], 0
+    for passage in passages(text):
+        log_odds = lexical.log_odds(passage)
+        subjects.append(np.average(log_odds[:, 1:], axis=0, weights=passage.spans[:, 1] - passage.spans[:, 0]))
+        words += len(passage.words)
+        # Distinct pieces, so that repeating one sentence cannot crowd the others out.
+        chosen: dict[str, Piece] = {}
+        for index in np.argsort(-log_odds[:, 0], kind="stable"):
+            piece = passage.piece(index)
+            chosen.setdefault(piece, Piece(piece, log_odds[index].copy()))
+            if len(chosen) == _MOST_PASSES:
+                break
+        best |= chosen
+    passes = min(max(words // _WORDS_A_PASS, _FEWEST_PASSES), _MOST_PASSES)
+    return Reading(_ranked(best.values())[:passes], np.mean(subjects, axis=0) if subjects else np.zeros(0))
+
+
+def read(model: Model, embed: Embed | None, text: str) -> Reading:
+    skimmed = _skim(model.lexical, text)
+    if not (model.head and embed and skimmed.pieces):
+        return skimmed
+    first, *rest = skimmed.pieces
+    chosen = [first, *(piece for piece in rest if piece.log_odds[0] > model.lexical.floor)]
+    pieces = [Piece(piece.text, model.head.log_odds(embed(piece.text), piece.log_odds)) for piece in chosen]
+    # The encoder has read only part of a long text, so its view of the subject shifts the lexical one.
+    shifts = [after.log_odds[1:] - before.log_odds[1:] for before, after in zip(chosen, pieces, strict=True)]
+    return Reading(_ranked(pieces), skimmed.subjects + np.mean(shifts, axis=0))
