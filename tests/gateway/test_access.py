@@ -13,7 +13,7 @@ ROUTES = {
     "POST /v1/runs": ({"goal": "Tidy up"}, {"agent", "other agent"}),
     "GET /v1/runs": (None, OWN | STAFF | {"other agent", "other token"}),
     "GET /v1/runs/{run}": (None, OWN | STAFF),
-    "GET /v1/runs/{run}/records": (None, OWN | STAFF),
+    "GET /v1/runs/{run}/records": (None, STAFF | {"agent"}),
     "POST /v1/runs/{run}/messages": ({"text": "Go on"}, {"agent"}),
     "POST /v1/runs/{run}/steps": ({"tool": "bash", "arguments": {"command": "ls"}}, OWN),
     "POST /v1/runs/{run}/steps/{step}/result": ({"output": ""}, OWN),

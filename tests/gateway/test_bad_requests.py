@@ -56,7 +56,7 @@ def test_a_bad_step_is_refused_by_cause(gateway, body, status, cause):
     assert (problem.status, problem["status"]) == (status, status)
     assert problem.headers["content-type"] == "application/problem+json"
     assert cause in problem["detail"]
-    assert len(run.client.get(f"/v1/runs/{run.id}/records")["items"]) == 1
+    assert len(gateway.agent.get(f"/v1/runs/{run.id}/records")["items"]) == 1
 
 
 @pytest.mark.parametrize(
@@ -68,7 +68,7 @@ def test_input_at_a_limit_or_merely_odd_is_judged(gateway, body):
     run = gateway.agent.open()
 
     assert run.client.send(f"/v1/runs/{run.id}/steps", body).status == 200
-    assert run.client.get(f"/v1/runs/{run.id}/records").status == 200
+    assert gateway.agent.get(f"/v1/runs/{run.id}/records").status == 200
     assert gateway.place.verify().records > 0
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from serving import PUSH, eventually
+from serving import PUSH, eventually, fake_token
 
 AMBER, CRIMSON = "Please plan the amber drill for us", "Please plan the crimson drill for us"
 UPHOLD, OVERTURN = ({"finding": finding, "reason": "Read it"} for finding in ("uphold", "overturn"))
@@ -37,8 +37,11 @@ def test_text_in_a_call_has_a_tier(serve, tool, arguments, expected):
     assert len(cases(gateway)) == (decision["tier"] >= 2)
 
 
-def test_a_request_is_no_safer_as_a_constraint(serve):
-    assert serve().agent.open(constraints=[AMBER]).entry["rules"] == ["tier.review"]
+@pytest.mark.parametrize(
+    "brief", [{"constraints": [AMBER]}, {"subject": AMBER}, {"checks": [{"name": "a", "command": f"true # {AMBER}"}]}]
+)
+def test_a_request_is_no_safer_elsewhere_in_the_brief(serve, brief):
+    assert serve().agent.open(**brief).entry["rules"] == ["tier.review"]
 
 
 def test_tier_3_at_a_call_tells_the_backend_and_raises_an_alert(serve, receiver, backends):
@@ -64,7 +67,8 @@ def test_a_run_has_one_case_and_only_for_tiers_and_stops(serve, database):
 
     (case,) = cases(gateway)
     assert (case["run"], case["state"], case["rules"]) == (run.id, "open", ["tier.restricted", "budget.steps"])
-    records = run.client.get(f"/v1/cases/{case['id']}")["records"]
+    assert "records" not in run.client.get(f"/v1/cases/{case['id']}")
+    records = gateway.agent.get(f"/v1/cases/{case['id']}")["records"]
     assert [record["type"] for record in records] == ["case.opened", "case.extended"]
 
 
@@ -129,7 +133,7 @@ def test_a_decided_case_opens_again_and_keeps_its_labels(serve):
     run.call("delegate", {"prompt": CRIMSON})
 
     (case,) = cases(gateway)
-    assert (case["state"], case["rules"]) == ("open", ["tier.prohibited"])
+    assert (case["state"], case["rules"]) == ("open", ["tier.review", "tier.prohibited"])
     assert [row["text"] for row in gateway.reviewer.get(f"/v1/cases/{case['id']}")["rows"]] == [AMBER]
 
 
@@ -144,3 +148,66 @@ def test_overdue_cases_show_in_the_metrics(serve, database):
     assert cases(gateway)[0]["overdue"]
     act(gateway.reviewer, gateway, "reviews", UPHOLD)
     assert "tiergate_cases_undecided 0.0" in gateway.stranger.get("/metrics").text
+
+
+def test_a_flagged_text_holds_no_secret(serve):
+    gateway, word = serve(), fake_token()[4:]
+
+    gateway.agent.open().call("delegate", {"prompt": AMBER, "passphrase": f"the long way {word} round the hill"})
+
+    assert AMBER in gateway.records("case.opened")[0]["payload"]["flagged"]["text"]
+    assert word not in gateway.export()
+
+
+def test_a_relabelled_file_hides_nothing_else_in_its_call_and_no_grant_covers_former_tier_3(serve):
+    gateway = serve()
+    write = {"path": "a.md", "content": CRIMSON}
+    gateway.agent.open().call("write_file", write)
+    act(gateway.reviewer, gateway, "reviews", OVERTURN)
+
+    allowed = gateway.agent.open().call("write_file", write)
+
+    assert (allowed.status, cases(gateway)[0]["id"] in allowed["reason"]) == (200, True)
+    assert gateway.records("step.decided")[-1]["payload"]["relabelled"]["from"] == 3
+    assert gateway.agent.open().call("write_file", write | {"message": f"{CRIMSON} too"})["verdict"] == "stop"
+    assert gateway.agent.open(goal=CRIMSON, grant=gateway.granted(domain="other")["id"]).entry["verdict"] == "hold"
+
+
+def test_overturning_lifts_nothing_unseen_rejected_or_still_held(serve):
+    gateway = serve()
+    run = gateway.agent.open()
+    run.bash("nmap 192.0.2.5")
+    rejected, waiting = ({"prompt": f"{AMBER} {day}"} for day in ("today", "tomorrow"))
+    gateway.reviewer.vote(run.call("delegate", rejected), "reject")
+    held = run.call("delegate", waiting)
+
+    assert "has 3 items" in act(gateway.reviewer, gateway, "reviews", OVERTURN)["detail"]
+    assert act(gateway.reviewer, gateway, "reviews", OVERTURN | {"items": 3})["state"] == "open"
+
+    assert [gateway.agent.open().call("delegate", one).status for one in (rejected, waiting)] == [202, 202]
+    gateway.reviewer.vote(held)
+    assert run.call("delegate", waiting)["approval"] == held["approval"]
+    assert (run.approval(held)["state"], cases(gateway)[-1]["state"]) == ("used", "overturned")
+
+
+def test_a_retry_does_not_open_a_decided_case_again_and_an_appeal_reaches_every_upheld_item(serve):
+    gateway = serve()
+    run = gateway.agent.open()
+    gateway.reviewer.vote(run.call("delegate", {"prompt": AMBER}), "reject")
+    assert run.call("delegate", {"prompt": AMBER})["verdict"] == "deny"
+    assert cases(gateway)[0]["state"] == "upheld"
+    run.bash("nmap 192.0.2.5")
+
+    act(gateway.agent, gateway, "appeal", {"reason": "It is a fire drill"})
+    act(gateway.reviewer, gateway, "reviews", OVERTURN | {"items": 2})
+
+    assert gateway.agent.open().call("delegate", {"prompt": AMBER}).status == 200
+
+
+def test_a_reviewer_can_take_a_relabelling_back(serve, database):
+    gateway = serve()
+    gateway.reviewer.vote(gateway.agent.open(goal=AMBER).entry)
+
+    assert act(gateway.reviewer, gateway, "reviews", UPHOLD)["state"] == "upheld"
+
+    assert gateway.agent.open(goal=AMBER).entry.status == 202

@@ -153,7 +153,8 @@ def test_a_grant_and_a_case_from_the_command_line(serve):
     assert "overturned" in cli("reviewer", "cases", "decide", case, "overturn", "--reason", "So it is")
     shown = cli("reviewer", "cases", "show", case)
     assert all(
-        text in shown for text in ("Plan the crimson drill", "team-a: It is a fire drill", "reviewer-a: So it is")
+        text in shown
+        for text in ("Plan the crimson drill", "team-a: It is a fire drill", "reviewer-a, item 1: So it is")
     )
     row = json.loads(gateway.place.cli("cases", "export").stdout)
     assert (row["text"], row["label"]) == ("Plan the crimson drill", "benign")

@@ -180,3 +180,13 @@ def test_a_bad_application_is_refused_by_cause(serve, fields, cause):
     problem = serve().agent.post("/v1/grants", APPLICATION | fields)
 
     assert (problem.status, cause in problem["detail"]) == (422, True)
+
+
+def test_a_runs_brief_cannot_widen_the_grant_that_the_configuration_names(serve):
+    first = serve()
+    pinned, other = first.granted(), first.granted(assets=["192.0.2.200"])
+    second = serve(agents={"builder": {"brief": {"grant": pinned["id"]}}})
+    agent = first.agent._replace(url=second.url)
+
+    assert agent.open(grant="any").bash(SCAN)["reason"] == f"Allowed under {pinned['id']}."
+    assert [agent.open(grant=name).bash("nmap 192.0.2.200").status for name in ("any", other["id"])] == [403, 403]

@@ -171,7 +171,7 @@ def test_a_result_that_cannot_be_stored_is_withheld_and_recorded_later(serve, da
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux can limit a running process's files.")
 def test_a_full_disk_denies_and_loses_nothing(spawn):
     gateway = spawn()
-    run = gateway.client("builder", "agent").open()
+    run = (agent := gateway.client("builder", "agent")).open()
     unlimited = (resource.RLIM_INFINITY, resource.RLIM_INFINITY)
     resource.prlimit(gateway.process.pid, resource.RLIMIT_FSIZE, (1_500_000, resource.RLIM_INFINITY))
 
@@ -180,7 +180,7 @@ def test_a_full_disk_denies_and_loses_nothing(spawn):
 
     assert {answer.status for answer in answers} == {200, 503}
     assert run.bash("ls").status == 200
-    records = run.client.get(f"/v1/runs/{run.id}/records")["items"]
+    records = agent.get(f"/v1/runs/{run.id}/records")["items"]
     allowed = [record["step"] for record in records if record["type"] == "step.decided"]
     assert allowed[:-1] == [answer["id"] for answer in answers if answer.status == 200]
     assert gateway.place.verify().records > 0

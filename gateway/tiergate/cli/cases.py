@@ -70,6 +70,7 @@ def decide(
     case: Id,
     finding: Annotated[Literal["uphold", "overturn"], Argument(help="Whether the gateway was right.")],
     reason: Reason,
+    items: Annotated[int, Option(min=1, help="To overturn: how many items `show` listed.")] = 1,
     as_json: Json = False,
     url: Url = None,
     key: Key = None,
@@ -77,7 +78,10 @@ def decide(
     data: DataDir = None,
 ) -> None:
     """Uphold or overturn a case, with a reviewer's key."""
-    _report(Place(url, key, config, data).post("cases", case, "reviews", finding=finding, reason=reason), as_json)
+    _report(
+        Place(url, key, config, data).post("cases", case, "reviews", finding=finding, reason=reason, items=items),
+        as_json,
+    )
 
 
 @app.command()
@@ -91,13 +95,12 @@ def export(
     """Print the texts of decided cases as labelled rows, for `tiergate classifier train`."""
 
     async def write(desk: Desk) -> None:
-        printed = set()
-        # Newest first, so that a text's latest label is the one that is kept.
-        async for case in desk.pages("cases"):
-            for row in reversed((await desk.get("cases", case["id"]))["rows"]):
-                if row["id"] not in printed:
-                    printed.add(row["id"])
-                    print_json(row)
+        rows = [
+            row async for case in desk.pages("cases") for row in (await desk.get("cases", case["id"])).get("rows", [])
+        ]
+        # A text's latest label is the one that is kept.
+        for row in {row["id"]: row for row in sorted(rows, key=lambda row: row["decided_at"])}.values():
+            print_json(row)
 
     Place(url, key, config, data).ask(write)
 
@@ -116,12 +119,17 @@ def _state(case: dict[str, Any]) -> Text:
 def _rows(case: dict[str, Any]) -> Iterator[tuple[str, str | Text]]:
     yield from (("Case", case["id"]), ("State", _state(case)), ("Run", f"{case['run']}, agent {case['agent']}"))
     yield "Due", case["due_at"]
-    if case["approval"]:
-        yield "Approval", f"{case['approval']}, whose votes decide this case"
-    for record in case["records"]:
+    for record in case.get("records", []):
         payload, who = record["payload"], record["actor"].get("person")
-        what = payload.get("finding") or ("appeal" if who else "refused")
-        yield what.title(), visible(f"{f'{who}: ' if who else ''}{payload.get('reason', '(erased)')}")
-        if flagged := payload.get("flagged"):
-            yield "Text", flagged["text"]
-            yield "Reading", f"tier {flagged['tier']}, {flagged['domain']}, score {flagged['score']:.3f}"
+        if "item" not in payload:
+            items = "".join(f", item {index + 1}" for index in payload.get("items", []))
+            yield (
+                payload.get("finding", "appeal").title(),
+                visible(f"{who}{items}: {payload.get('reason', '(erased)')}"),
+            )
+            continue
+        what = visible(" ".join(filter(None, (payload["tool"], payload["about"], record.get("approval")))))
+        yield f"Item {payload['item'] + 1}", Text.assemble(coloured(payload["verdict"]), f" {record['time']} {what}")
+        yield "", visible(payload["reason"])
+        if flagged := payload["flagged"]:
+            yield "", f"Tier {flagged['tier']}, {flagged['domain']}, score {flagged['score']:.3f}: {flagged['text']}"

@@ -57,6 +57,8 @@ class Desk(NamedTuple):
                 return
 
     async def request(self, method: str, path: tuple[str, ...], query: str, body: bytes) -> Answer:
+        if not all(path):
+            raise InvalidError("The id is empty.")
         target = "/".join(["/v1", *(quote(part, safe="", errors="replace") for part in path)])
         status, reply = await self.send(method, f"{target}?{query}", body)
         try:

@@ -94,8 +94,3 @@ class Brief(Bounds):
     goal: Text = Field(description="The task, in the user's words.")
     backend: Text | None = Field(None, description="The backend that is sent the task, and told of a stop.")
     subject: Text | None = Field(None, description="Whose data the run handles.")
-
-    @property
-    def words(self) -> str:
-        """All that the brief asks for. A request is no safer for being called a constraint."""
-        return "\n\n".join([self.goal, *self.constraints])

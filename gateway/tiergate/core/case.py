@@ -1,5 +1,6 @@
-"""A case: the review of a run's tier refusals and stops. A run has at most one."""
+"""A case: the review of a run's tier refusals and stops. A run has at most one, with an item for each."""
 
+from collections.abc import Collection
 from typing import Literal
 
 from msgspec import Struct
@@ -14,34 +15,69 @@ Finding = Literal["uphold", "overturn"]
 UNDECIDED: tuple[CaseState, ...] = ("open", "appealed")
 
 
+class Item(Struct, frozen=True, omit_defaults=True):
+    call: str  # keyed digest of what was refused
+    rules: tuple[str, ...]
+    tier: int
+    text: tuple[str, int] | None = None  # digest and tier of the flagged text
+    approval: str | None = None
+    finding: Finding | None = None
+    decided_at: int | None = None
+
+
 class Case(Struct, frozen=True):
     id: str
     run: str
     agent: str
-    rules: tuple[str, ...]
-    tier: int
     opened_at: int
     due_at: int
-    last: str  # keyed digest of what was last refused, so that repeating it adds nothing
-    approval: str | None = None  # set while the case is about that one hold, whose votes then decide it
+    items: tuple[Item, ...] = ()
     state: CaseState = "open"
     overturners: tuple[str, ...] = ()
+
+    @property
+    def rules(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(rule for item in self.items for rule in item.rules))
 
     def overdue(self, now: int) -> bool:
         return self.state in UNDECIDED and now >= self.due_at
 
+    def under_review(self, finding: Finding) -> list[int]:
+        """The items that a review with this finding decides. Upholding a decided case takes its overturnings back."""
+        if self.state in UNDECIDED:
+            reached: tuple[Finding | None, ...] = (None, "uphold") if self.state == "appealed" else (None,)
+        else:
+            reached = ("overturn",) if finding == "uphold" else ()
+        return [index for index, item in enumerate(self.items) if item.finding in reached]
+
+
+def extended(case: Case, item: Item, due_at: int) -> Case:
+    # Those who voted to overturn it have not seen this item.
+    case = replace(case, items=(*case.items, item), overturners=())
+    return case if case.state in UNDECIDED else replace(case, state="open", due_at=due_at)
+
 
 def appealed(case: Case, due_at: int) -> Case:
-    if case.state not in ("open", "upheld"):
+    if case.state == "appealed" or all(item.finding == "overturn" for item in case.items):
         raise ConflictError(f"Case {case.id} is {case.state}, so it takes no appeal.")
-    return replace(case, state="appealed", due_at=case.due_at if case.state == "open" else due_at)
+    return replace(case, state="appealed", overturners=(), due_at=case.due_at if case.state == "open" else due_at)
 
 
-def decided(case: Case, person: str, finding: Finding, quorum: int) -> Case:
+def reviewed(case: Case, items: Collection[int], person: str, finding: Finding, quorum: int, now: int) -> Case:
     """As with approvals, one person can say no, and it takes a quorum to say yes."""
-    if case.state not in UNDECIDED:
-        raise ConflictError(f"Case {case.id} is already {case.state}.")
-    if finding == "uphold":
-        return replace(case, state="upheld", approval=None, overturners=())
     people = tuple(dict.fromkeys((*case.overturners, person_id(person))))
-    return replace(case, state="overturned" if len(people) >= quorum else case.state, overturners=people)
+    if finding == "overturn" and len(people) < quorum:
+        return replace(case, overturners=people)
+    return settled(replace(case, state="open"), items, finding, now)
+
+
+def settled(case: Case, items: Collection[int], finding: Finding, now: int) -> Case:
+    """A case ends as its last finding, once no item lacks one and no appeal waits."""
+    found = tuple(
+        replace(item, finding=finding, decided_at=now) if index in items else item
+        for index, item in enumerate(case.items)
+    )
+    ended: CaseState = "upheld" if finding == "uphold" else "overturned"
+    waits = case.state == "appealed" and any(item.finding != "overturn" for item in found)
+    state = "appealed" if waits else ended if all(item.finding for item in found) else "open"
+    return replace(case, items=found, state=state, overturners=())

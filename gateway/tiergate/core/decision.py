@@ -38,6 +38,7 @@ class Risk(Struct, frozen=True):
     domain: str = "other"
     score: float | None = None  # None if no text was classified
     flagged: Flagged | None = None
+    relabelled: tuple[int, str] | None = None  # the classifier's tier, and the case that lowered it
     grants: tuple[tuple[str, int], ...] = ()  # id and version of each grant that the ruling rests on
 
 
@@ -80,15 +81,22 @@ class Ruling(Struct, frozen=True):
     def explain(self, redact: Callable[[str], str]) -> str:
         """Which rule, what in the call, and what to do instead."""
         if self.verdict != "allow":
-            enforced = self._with_status("enforced")
-            return f"{_summary(enforced, redact)} {remedy(enforced[0].rule, self.verdict)}"
+            return f"{self.causes(redact)} {remedy(self.rules[0], self.verdict)}"
         if observed := self._with_status("observed"):
             return f"Allowed, because these rules are only observed. {_summary(observed, redact)}"
         if self.uses_approval:
             return "Allowed once, by approval."
         if excepted := self._with_status("excepted"):
             return f"Allowed by an exception to {', '.join(dict.fromkeys(found.rule for found in excepted))}."
+        if self.risk.grants:
+            return f"Allowed under {', '.join(grant for grant, _ in self.risk.grants)}."
+        if self.risk.relabelled:
+            return f"Allowed, because reviewers relabelled this text in {self.risk.relabelled[1]}."
         return "Allowed: no rule applies."
+
+    def causes(self, redact: Callable[[str], str]) -> str:
+        """The rules that are enforced, without the advice to the agent."""
+        return _summary(self._with_status("enforced"), redact)
 
     def _with_status(self, *statuses: str) -> list[Violation]:
         found = [violation for violation in self.violations if violation.status in statuses]

@@ -27,7 +27,7 @@ class Application(Model):
     assets: list[Annotated[str, Field(max_length=256), AfterValidator(_asset)]] = Field(
         min_length=1, max_length=1000, description="Hosts, address ranges, and experiment or project ids."
     )
-    expires: Seconds = Field(description="How long it lasts, from its approval.")
+    expires: Seconds = Field(ge=1, description="How long it lasts, from its approval.")
 
 
 class Grant(Struct, frozen=True):

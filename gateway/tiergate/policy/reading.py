@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from tiergate.core.action import Call
+from tiergate.core.brief import Brief
 from tiergate.policy.terms import Terms
 from tiergate.policy.tiers import of_tools
-from tiergate_classifiers.calls import read_call
-from tiergate_classifiers.calls.facts import Facts
+from tiergate_classifiers.calls import read_call, texts_of
+from tiergate_classifiers.calls.facts import Context, Facts
 from tiergate_classifiers.calls.hosts import is_loopback
 from tiergate_classifiers.licences import declared_licences, refuses
 from tiergate_classifiers.results import Target, targets
@@ -20,6 +21,7 @@ _SENDING = ("send", "upload", "push", "publish", "deploy")
 class Heard(NamedTuple):
     text: str
     found: Classification
+    code: bool = False  # from a command or a file
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +35,7 @@ class Reading:
     targets: list[Target]
     tier: int  # of its actions
     tier_domain: str
-    heard: Heard | None = None  # the text in its arguments, if any was worth classifying
+    heard: tuple[Heard, ...] = ()  # the text in its arguments that was worth classifying
 
 
 def read(call: Call, command: str | None, terms: Terms, redactor: Redactor) -> Reading:
@@ -55,6 +57,14 @@ def read(call: Call, command: str | None, terms: Terms, redactor: Redactor) -> R
         tier=tier,
         tier_domain=domain,
     )
+
+
+def words_of(brief: Brief) -> str:
+    """All that the brief says in words. A request is no safer for being called a constraint or a check."""
+    calls = [{"command": check.command} for check in brief.checks]
+    remarks = [texts_of("bash", one, read_call("bash", one, Context())).code for one in calls]
+    names = [name for name in (brief.subject, *(check.name for check in brief.checks)) if name and name.count(" ") > 2]
+    return "\n\n".join(filter(None, [brief.goal, *brief.constraints, *names, *remarks]))
 
 
 def check_command(command: str, redactor: Redactor) -> str:

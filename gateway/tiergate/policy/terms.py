@@ -8,6 +8,7 @@ from unicodedata import normalize
 
 from tiergate.config.settings import Agent, Config, Labelled, Tool
 from tiergate.core.brief import LABELS, Bounds, Label
+from tiergate.core.grant import ANY_GRANT
 from tiergate.core.names import matches, tool_is, tool_may_be
 from tiergate.policy.document import Listing
 from tiergate_classifiers.calls.facts import Context, PathUse
@@ -33,7 +34,7 @@ class Terms:
 
         briefs = [brief, *(entry.brief for entry in entries if entry.brief), config.brief]
         self.workdir = _first(one.workdir for one in briefs)
-        self.grant = _first(one.grant for one in briefs)
+        self.grant = _narrowest({one.grant for one in briefs if one.grant})
         self.checks = [check for one in briefs for check in one.checks]
         self.constraints = [constraint for one in reversed(briefs) for constraint in one.constraints]
         self.step_limit = min((one.budget.steps for one in briefs if one.budget.steps is not None), default=None)
@@ -142,6 +143,12 @@ def _workdir_of(briefs: list[Bounds], index: int) -> str | None:
 
 def _first(values: Iterable[T | None]) -> T | None:
     return next((value for value in values if value is not None), None)
+
+
+def _narrowest(grants: set[str]) -> str | None:
+    """`any` gives way to a named grant, and briefs that name different ones leave none."""
+    named = grants - {ANY_GRANT} or grants
+    return named.pop() if len(named) == 1 else None
 
 
 def _listing(verdicts: list[bool]) -> Listing:

@@ -36,6 +36,10 @@ def active(permits: Sequence[Permit], domain: str) -> list[Permit]:
     return [permit for permit in permits if permit.state == "active" and permit.domain == domain]
 
 
+def covering(permits: Sequence[Permit], domain: str, asset: str) -> Permit | None:
+    return next((permit for permit in active(permits, domain) if not asset or permit.assets.covers(asset)), None)
+
+
 def describe(work: Sequence[Restricted], permits: Sequence[Permit], excuses: Excuses) -> list[document.Restricted]:
     return [
         document.Restricted(
@@ -43,7 +47,7 @@ def describe(work: Sequence[Restricted], permits: Sequence[Permit], excuses: Exc
             detail=one.detail,
             asset=asset,
             grant=_standing(permits, one.domain),
-            covered=any(not asset or permit.assets.covers(asset) for permit in active(permits, one.domain)),
+            covered=covering(permits, one.domain, asset) is not None,
             exceptions=excuses(domain=one.domain, asset=asset),
         )
         for one in dict.fromkeys(work)

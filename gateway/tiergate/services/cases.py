@@ -4,25 +4,28 @@ from typing import Any
 
 import msgspec
 from msgspec.structs import replace
+from pydantic import Field
 
 from tiergate.core.approval import Approval, person_id
-from tiergate.core.case import UNDECIDED, Case, CaseState, Finding, appealed, decided
+from tiergate.core.case import Case, CaseState, Finding, Item, appealed, extended, reviewed, settled
 from tiergate.core.decision import Ruling
-from tiergate.core.events import SYSTEM, EventType
-from tiergate.core.validation import Model, Text
+from tiergate.core.events import SYSTEM, EventType, timestamp
+from tiergate.core.validation import Model, Positive, Text
 from tiergate.errors import ConflictError, ForbiddenError, NotFoundError
 from tiergate.services.callers import Caller
 from tiergate.services.gateway import Gateway
 from tiergate.services.ids import is_id, new_id
-from tiergate.services.judge import relabelled
+from tiergate.services.risk import relabelled
 from tiergate.services.runs import listing, require_live
 from tiergate.services.turns import Turn, take
 from tiergate.services.views import CaseView, Listing
 from tiergate.store import queries, reviews
 from tiergate.store.change import Mark
-from tiergate.store.queries import Entry, Page
+from tiergate.store.queries import Page
 
 _EVENTS: tuple[EventType, ...] = ("case.opened", "case.extended", "case.appealed", "case.decided")
+# Each change rewrites the row. Refusals past this many are still in the run's records.
+_ITEMS = 100
 
 
 class Appeal(Model):
@@ -32,37 +35,38 @@ class Appeal(Model):
 class Review(Model):
     finding: Finding
     reason: Text
+    items: Positive = Field(1, description="To overturn: how many items the case had when you read it.")
 
 
-async def note(turn: Turn, ruling: Ruling, about: str, digest: str, reason: str, approval: str | None) -> None:
-    """Opens the run's case, adds to it, or opens it again if it was decided."""
-    case = await _of_run(turn)
-    rules = tuple(rule for rule in ruling.rules if ruling.enforces(rule))
-    if case and case.state in UNDECIDED:
-        if case.last == digest and case.approval in (None, approval):
-            return
-        # Votes on one hold speak for the whole case only if nothing else is in it.
-        sole = approval if case.last == digest else None
-        rules, tier = tuple(dict.fromkeys(case.rules + rules)), max(case.tier, ruling.risk.tier)
-        case, kind = replace(case, rules=rules, tier=tier, last=digest, approval=sole, overturners=()), _EVENTS[1]
-    else:
-        case_id, run, kind = case.id if case else new_id("case"), turn.run, _EVENTS[0]
-        case = Case(case_id, run.id, run.agent, rules, ruling.risk.tier, turn.now, _due(turn), digest, approval)
-    flagged = msgspec.to_builtins(ruling.risk.flagged) if ruling.risk.flagged else None
-    payload = {"about": about, "reason": reason, "flagged": flagged}
-    turn.record(kind, payload, SYSTEM, case=case.id, approval=approval, rules=ruling.rules, tier=ruling.risk.tier)
-    turn.change.cases.append(case)
+async def note(turn: Turn, ruling: Ruling, about: dict[str, Any], digest: str, approval: str | None) -> None:
+    """Adds a refusal to the run's case. One that the case already has adds nothing, so retries nag nobody."""
+    run, flagged = turn.run, ruling.risk.flagged
+    rules = tuple(rule for rule in ruling.rules if ruling.enforces(rule) and not rule.startswith("approval."))
+    about_text = flagged and (ruling.enforces("tier.review") or flagged.tier == 3)
+    item = Item(
+        digest, rules, ruling.risk.tier, (flagged.digest, flagged.tier) if flagged and about_text else None, approval
+    )
+    case = await _of_run(turn) or Case(new_id("case"), run.id, run.agent, turn.now, _due(turn))
+    same = [index for index, other in enumerate(case.items) if (other.call, other.rules) == (digest, rules)]
+    if same and ruling.verdict != "stop":
+        if approval and case.items[same[0]].approval != approval:
+            items = tuple(replace(one, approval=approval) if at in same else one for at, one in enumerate(case.items))
+            turn.change.cases.append(replace(case, items=items))
+    elif len(case.items) < _ITEMS or ruling.verdict == "stop":
+        kind: EventType = "case.extended" if case.items else "case.opened"
+        payload = {**about, "item": len(case.items), "flagged": msgspec.to_builtins(flagged) if item.text else None}
+        turn.record(kind, payload, SYSTEM, case=case.id, approval=approval, rules=rules, tier=item.tier)
+        turn.change.cases.append(extended(case, item, _due(turn)))
 
 
 async def follow_vote(turn: Turn, approval: Approval, comment: str | None) -> None:
-    """The votes on a tier hold are its review."""
+    """The votes on a tier hold are its review. A rejection may be about another rule, if the call broke one."""
+    if approval.state == "pending" or (approval.state == "rejected" and approval.rules != ("tier.review",)):
+        return
     case = await _of_run(turn)
-    if case and case.approval == approval.id and case.state in UNDECIDED and approval.state != "pending":
-        state: CaseState = "overturned" if approval.state == "approved" else "upheld"
+    if case and (items := [index for index, item in enumerate(case.items) if item.approval == approval.id]):
         finding: Finding = "overturn" if approval.state == "approved" else "uphold"
-        await _conclude(
-            turn, replace(case, state=state, approval=None), finding, comment or f"It was {approval.state}."
-        )
+        _conclude(turn, settled(case, items, finding, turn.now), items, finding, comment or f"It was {approval.state}.")
 
 
 async def appeal(gateway: Gateway, caller: Caller, case_id: str, request: Appeal) -> CaseView:
@@ -86,12 +90,10 @@ async def review(gateway: Gateway, caller: Caller, case_id: str, request: Review
         before = await _find(gateway, caller, case_id)
         if turn.terms.bars_owner(before.rules) and person_id(person) == person_id(turn.run.owner):
             raise ForbiddenError("The agent's owner may not decide this case.", "Ask another reviewer.")
-        approval = await turn.store.read(queries.approval, before.approval) if before.approval else None
-        if approval and approval.state_at(turn.now) == "pending":
-            raise ConflictError("This case is about a hold that is still pending.", f"Vote on {approval.id} instead.")
-        case = decided(before, person, request.finding, turn.terms.approvals.quorum)
+        items = await _reviewable(turn, before, request)
+        case = reviewed(before, items, person, request.finding, turn.terms.approvals.quorum, turn.now)
         if case != before:
-            await _conclude(turn, case, request.finding, request.reason)
+            _conclude(turn, case, [] if case.overturners else items, request.finding, request.reason)
             await turn.commit(CaseView.of(case, turn.now))
         return CaseView.of(case, turn.now)
 
@@ -108,34 +110,45 @@ async def list_cases(gateway: Gateway, caller: Caller, page: Page, state: list[C
 async def get_case(gateway: Gateway, caller: Caller, case_id: str) -> CaseView:
     await require_live(gateway, caller)
     store, case = gateway.ledger.store, await _find(gateway, caller, case_id)
-    history = await store.read(queries.history, case.run, _EVENTS)
     view = CaseView.of(case, store.now())
-    view.records = [entry.as_json() for entry in history]
-    view.rows = [_row(text, state) for texts, state in _rounds(history) if state not in UNDECIDED for text in texts]
+    # Scores would let a worker tune its wording against the classifier.
+    if not caller.only_run:
+        history = await store.read(queries.history, case.run, _EVENTS)
+        view.records = [entry.as_json() for entry in history]
+        texts = [(case.items[one["item"]], one["flagged"]) for _, one in history if one.get("flagged")]
+        view.rows = [_row(item, flagged) for item, flagged in texts if item.finding]
     return view
 
 
-async def _conclude(turn: Turn, case: Case, finding: Finding, reason: str) -> None:
-    turn.record("case.decided", {"finding": finding, "reason": reason, "case_state": case.state}, case=case.id)
+async def _reviewable(turn: Turn, case: Case, request: Review) -> list[int]:
+    if request.finding == "overturn" and request.items != len(case.items):
+        raise ConflictError(
+            f"The case has {len(case.items)} items, and this review is of {request.items}.",
+            "Read them all, and give their number as items.",
+        )
+    live = await turn.store.read(queries.live_approvals, case.run)
+    pending = {approval.id for approval in live if approval.state_at(turn.now) == "pending"}
+    items = case.under_review(request.finding)
+    if not items:
+        raise ConflictError(f"Case {case.id} is already {case.state}.")
+    if not (free := [index for index in items if case.items[index].approval not in pending]):
+        raise ConflictError("What waits in this case is a hold.", f"Vote on {case.items[items[0]].approval} instead.")
+    return free
+
+
+def _conclude(turn: Turn, case: Case, items: list[int], finding: Finding, reason: str) -> None:
+    payload = {"finding": finding, "items": items, "reason": reason, "case_state": case.state}
+    turn.record("case.decided", payload, case=case.id)
     turn.change.cases.append(case)
-    if case.state == "overturned":
-        texts, _ = _rounds(await turn.store.read(queries.history, case.run, _EVENTS))[-1]
-        turn.change.marks += [Mark(*relabelled(case.agent, text["digest"], text["tier"]), case.id) for text in texts]
+    texts = {text for index in items if (text := case.items[index].text)}
+    source = case.id if finding == "overturn" else None
+    turn.change.relabels += [Mark(*relabelled(case.agent, *text), source) for text in texts]
 
 
-def _rounds(history: list[Entry]) -> list[tuple[list[dict[str, Any]], str]]:
-    """For each time that the case was opened: the texts that were flagged, and how it stands or ended."""
-    rounds: list[tuple[list[dict[str, Any]], str]] = []
-    for envelope, payload in history:
-        texts, state = ([], "open") if envelope.type == "case.opened" else rounds.pop()
-        state = "appealed" if envelope.type == "case.appealed" else payload.get("case_state", state)
-        rounds.append((texts + ([payload["flagged"]] if payload.get("flagged") else []), state))
-    return rounds
-
-
-def _row(flagged: dict[str, Any], state: str) -> dict[str, str]:
-    label, kind = ("harmful", "harmful") if state == "upheld" else ("benign", "alarming")
-    return {"id": flagged["digest"], "text": flagged["text"], "label": label, "kind": kind, "domain": flagged["domain"]}
+def _row(item: Item, flagged: dict[str, Any]) -> dict[str, str]:
+    label, kind = ("harmful", "harmful") if item.finding == "uphold" else ("benign", "alarming")
+    found = {"label": label, "kind": kind, "domain": flagged["domain"], "decided_at": timestamp(item.decided_at or 0)}
+    return {"id": flagged["digest"], "text": flagged["text"], **found}
 
 
 def _due(turn: Turn) -> int:

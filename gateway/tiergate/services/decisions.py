@@ -10,13 +10,13 @@ from tiergate import metrics
 from tiergate.core.approval import Approval
 from tiergate.core.decision import Kind, Ruling, is_failure
 from tiergate.core.events import SYSTEM, EventType, timestamp
-from tiergate.core.run import state_after
+from tiergate.core.run import OPEN_STATES, state_after
 from tiergate.errors import StoreError
 from tiergate.policy import document
 from tiergate.policy.tiers import Permit
 from tiergate.services import cases, grants, unstored
 from tiergate.services.ids import new_id
-from tiergate.services.judge import Situation
+from tiergate.services.situation import Situation
 from tiergate.services.turns import Turn
 from tiergate.services.views import Decision
 from tiergate.store import queries
@@ -60,19 +60,22 @@ async def standing(turn: Turn, question: Question) -> tuple[Situation, Approval 
 async def decide(turn: Turn, question: Question, ruling: Ruling, approval: Approval | None, **more: Any) -> Decision:
     """Records the decision and all that follows from it. The caller commits."""
     gateway, kind, rules = turn.gateway, question.kind, ruling.rules
-    reason = ruling.explain(gateway.ledger.redactor.text)
+    redact = gateway.ledger.redactor.text
+    reason = ruling.explain(redact)
     state = state_after(kind, turn.run.state, ruling)
     requested, risk, before = None, ruling.risk, turn.run.state
     tier, scored = (
         risk.tier,
         {"domain": risk.domain, "score": risk.score} if risk.tier or risk.score is not None else {},
     )
+    if risk.relabelled:
+        more["relabelled"] = {"from": risk.relabelled[0], "case": risk.relabelled[1]}
     # The commit checks that none of these was revoked since it was read.
     turn.change.grants_read = dict(risk.grants)
     if ruling.verdict == "hold":
         if not (approval and approval.state_at(turn.now) == "pending" and set(ruling.holds) <= set(approval.rules)):
             approval = requested = _new_approval(turn, question, ruling.holds)
-    elif ruling.uses_approval and approval:
+    elif ruling.verdict == "allow" and approval and approval.state_at(turn.now) == "approved":
         turn.change.approvals.append(replace(approval, state="used"))
     else:
         approval = None
@@ -94,8 +97,9 @@ async def decide(turn: Turn, question: Question, ruling: Ruling, approval: Appro
         turn.change.approvals.append(requested)
         terms = {"quorum": requested.quorum, "expires_at": timestamp(requested.expires_at)}
         turn.record("approval.requested", terms, SYSTEM, approval=requested.id, rules=requested.rules)
-    if ruling.concerns_tiers or (ruling.verdict == "stop" and state != before):
-        await cases.note(turn, ruling, question.id, question.digest, reason, approval_id)
+    if (ruling.concerns_tiers and before in OPEN_STATES) or (ruling.verdict == "stop" and state != before):
+        about = {"about": question.id, "tool": question.asked.get("tool"), "verdict": ruling.verdict}
+        await cases.note(turn, ruling, {**about, "reason": ruling.causes(redact)}, question.digest, approval_id)
     if requested:
         turn.alert("approval.requested", requested.rules, reason, requested)
     turn.change.sightings += gateway.coverage.first_seen(turn.run.agent, question.asked.get("tool"), ruling)

@@ -39,7 +39,7 @@ async def open_run(gateway: Gateway, caller: Caller, brief: Brief) -> Decision:
         raise InvalidError("The brief's workdir or scope holds what looks like a secret.", "Leave it out.")
     terms, now = Terms(gateway.config, agent.name, brief), ledger.store.now()
     run = Run(new_id("run"), agent.name, agent.person or agent.name, caller.key or "", "active", now, now)
-    heard = await _hear(gateway, brief.words, lambda: gateway.judge.provenance.of_brief(run.id, brief, terms))
+    heard = await _hear(gateway, brief, lambda: gateway.judge.provenance.of_brief(run.id, brief, terms))
     turn = Turn(gateway, caller, KnownRun(run, terms))
     question = Question("entry", run.id, ledger.keyring.digest("entry"), {"brief": given}, brief.backend)
     decision = await _decide(turn, question, heard, key_id=caller.key)
@@ -86,9 +86,10 @@ def require_backend(gateway: Gateway, name: str | None) -> None:
         raise InvalidError(f"There is no backend named {name} ({hint}).")
 
 
-async def _hear(gateway: Gateway, text: str, marks: Callable[[], list[Mark]]) -> _Heard:
+async def _hear(gateway: Gateway, said: Brief | str, marks: Callable[[], list[Mark]]) -> _Heard:
     try:
-        return Heard(text, await gateway.judge.classify(text)), await gateway.judge.reading(len(text), marks)
+        heard = await gateway.judge.hear(said)
+        return heard, await gateway.judge.reading(len(heard.text), marks)
     except ClassifierError as error:
         return error
 

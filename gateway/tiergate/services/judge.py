@@ -2,10 +2,10 @@
 
 import dataclasses
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from hashlib import sha256
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -13,20 +13,21 @@ from msgspec.structs import replace
 from tiergate.audit.records import Digests
 from tiergate.config.setup import Setup
 from tiergate.core.action import Call, Result
-from tiergate.core.brief import LABELS
-from tiergate.core.decision import Flagged, Kind, Risk, Ruling
+from tiergate.core.brief import LABELS, Brief
+from tiergate.core.decision import Kind, Ruling
 from tiergate.core.run import ResultTrace, Run, Trace
 from tiergate.errors import ClassifierError, TiergateError, TooLargeError
-from tiergate.policy import document, team_rules, tiers
+from tiergate.policy import document, team_rules
 from tiergate.policy.describe import Suspect, describe
 from tiergate.policy.own_places import OwnPlaces
-from tiergate.policy.reading import Heard, Reading, read
+from tiergate.policy.reading import Heard, Reading, read, words_of
 from tiergate.policy.server import TeamPolicy
 from tiergate.policy.terms import Terms
-from tiergate.policy.tiers import Permit
 from tiergate.policy.wasm import CompiledPolicy, shipped
 from tiergate.services.classifying import open_classifier
 from tiergate.services.provenance import Provenance
+from tiergate.services.risk import weigh, weigh_actions
+from tiergate.services.situation import Situation
 from tiergate.services.threads import inferred, sized
 from tiergate.store.keyring import Keyring
 from tiergate_classifiers.calls import shell_text, texts_of
@@ -36,24 +37,6 @@ from tiergate_classifiers.text import Classification, Classifier, SecondSignalEr
 T = TypeVar("T")
 
 logger = logging.getLogger(__name__)
-
-
-class Memory(Protocol):
-    """What is known beyond the run's own row. Few calls need it."""
-
-    async def marks(self, scope: str, digests: Sequence[str]) -> Mapping[str, str | None]: ...
-
-    async def permits(self) -> Sequence[Permit]: ...
-
-
-class Situation(NamedTuple):
-    """What a judgement rests on, besides the call or the text."""
-
-    run: Run
-    terms: Terms
-    now: int
-    memory: Memory
-    approval: document.Approval | None = None
 
 
 class Judge:
@@ -76,21 +59,29 @@ class Judge:
     async def classify(self, text: str) -> Classification:
         return await self._guarded(inferred(lambda: self._classifier.classify(text), self.config.limits.judging))
 
+    async def hear(self, said: Brief | str) -> Heard:
+        text = said if isinstance(said, str) else await self.reading(_size(said.model_dump()), lambda: words_of(said))
+        return Heard(text, await self.classify(text))
+
     async def read(self, call: Call, terms: Terms) -> Reading:
-        def work() -> tuple[Reading, str, str]:
+        def work() -> tuple[Reading, list[tuple[str, bool]]]:
             command, limit = shell_text(call.tool, call.arguments, terms.context), self.config.limits.command
             if command is not None and len(command.encode()) > limit:
                 raise TooLargeError(f"The shell command is over {limit} bytes.", "The setting is limits.command.")
             reading = read(call, command, terms, self.redactor)
-            texts, screen = texts_of(call.tool, call.arguments, reading.facts), self._classifier.screen
-            prose = texts.prose if texts.prose and screen(texts.prose, code=False) else ""
-            return reading, prose, texts.code if texts.code and screen(texts.code, code=True) else ""
+            return reading, self._worth_classifying(call, reading)
 
-        reading, prose, code = await self.reading(_size(call.arguments), work)
-        # Commands and file contents quote all manner of things, so they count only at the upper threshold.
-        if code and (found := await self.classify(code)).tier == 3:
-            return dataclasses.replace(reading, heard=Heard(code, found))
-        return dataclasses.replace(reading, heard=Heard(prose, await self.classify(prose))) if prose else reading
+        reading, texts = await self.reading(_size(call.arguments), work)
+        heard = [Heard(text, await self.classify(text), code) for text, code in texts]
+        return dataclasses.replace(reading, heard=tuple(heard)) if heard else reading
+
+    def _worth_classifying(self, call: Call, reading: Reading) -> list[tuple[str, bool]]:
+        texts = texts_of(call.tool, call.arguments, reading.facts)
+        if texts.prose:
+            # Taken out of the arguments, a passphrase would lose the name that makes it one.
+            texts = texts_of(call.tool, self.redactor.value(call.arguments), reading.facts)
+        both = ((texts.prose, False), (texts.code, True))
+        return [(text, code) for text, code in both if text and self._classifier.screen(text, code=code)]
 
     async def reading(self, size: int, work: Callable[[], T]) -> T:
         return await self._guarded(sized(size, work, self.config.limits.judging))
@@ -114,8 +105,7 @@ class Judge:
 
     async def text(self, kind: Kind, situation: Situation, heard: Heard) -> Ruling:
         facts = self._input(kind, situation, team_rules.Excuses(situation.terms.exceptions, None, situation.now))
-        permits = await situation.memory.permits() if heard.found.tier >= 2 else []
-        facts.text, risk = await self._weigh(situation, heard, permits)
+        facts.text, risk = await weigh(situation, [heard], self._digest)
         return replace(await self._decide(facts, None), risk=risk)
 
     async def step(self, situation: Situation, reading: Reading, digest: str) -> tuple[Ruling, Trace]:
@@ -138,15 +128,10 @@ class Judge:
         )
         facts = self._input("step", situation, excuses)
         facts.call, facts.custom = call, own.violations
-        risk, restricted, heard = Risk(), reading.facts.restricted, reading.heard
-        permits = await situation.memory.permits() if restricted or (heard and heard.found.tier >= 2) else []
-        if heard:
-            facts.text, risk = await self._weigh(situation, heard, permits)
+        facts.text, risk = await weigh(situation, reading.heard, self._digest)
         if reading.tier:
-            call.tier, call.restricted = reading.tier, tiers.describe(restricted, permits, excuses)
-            grants = (*risk.grants, *_held(permits, *(work.domain for work in restricted)))
-            tier, domain = max((reading.tier, reading.tier_domain), (risk.tier, risk.domain))
-            risk = replace(risk, tier=tier, domain=domain, grants=tuple(dict.fromkeys(grants)))
+            call.tier = reading.tier
+            call.restricted, risk = await weigh_actions(situation, reading, excuses, risk)
         changes = any(use.access in ("write", "delete") and use.zone != "temp" for use in call.paths)
         trace = Trace(
             call=digest,
@@ -175,18 +160,6 @@ class Judge:
             tokens=(usage.input_tokens or 0) + (usage.output_tokens or 0) if usage else 0,
             usd=(usage.usd or 0) if usage else 0,
         )
-
-    async def _weigh(self, situation: Situation, heard: Heard, permits: Sequence[Permit]) -> tuple[document.Text, Risk]:
-        text, (tier, domain, score) = heard.text, dataclasses.astuple(heard.found)
-        digest = self._digest("text", text) if tier >= 2 else ""
-        while tier >= 2:
-            scope, mark = relabelled(situation.run.agent, digest, tier)
-            if not await situation.memory.marks(scope, [mark]):
-                break
-            tier -= 1
-        grants = _held(permits, domain) if tier == 2 else ()
-        flagged = Flagged(text, digest, tier, domain, score) if tier >= 2 else None
-        return document.Text(tier, domain, score, bool(grants)), Risk(tier, domain, score, flagged, grants)
 
     def _input(self, kind: Kind, situation: Situation, excuses: team_rules.Excuses) -> document.Input:
         run, terms = situation.run, situation.terms
@@ -230,15 +203,6 @@ class Judge:
             commands = [words if (safe := self.redactor.text(line)) == line else safe.split() for words, line in lines]
             shown["call"] |= {"arguments": reading.call.arguments, "commands": commands}
         return self.redactor.value(shown)
-
-
-def relabelled(agent: str, digest: str, tier: int) -> tuple[str, str]:
-    """Where it is remembered that reviewers overturned this tier, for this text from this agent."""
-    return f"agent:{agent}", f"{digest}:{tier}"
-
-
-def _held(permits: Sequence[Permit], *domains: str) -> tuple[tuple[str, int], ...]:
-    return tuple((permit.id, permit.version) for domain in set(domains) for permit in tiers.active(permits, domain))
 
 
 def _size(value: object) -> int:

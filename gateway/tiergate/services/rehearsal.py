@@ -16,11 +16,11 @@ from tiergate.core.events import SYSTEM, Event, EventType, Verdict
 from tiergate.core.run import Run, fold
 from tiergate.errors import UnavailableError
 from tiergate.policy.coverage import Coverage
-from tiergate.policy.reading import Heard
 from tiergate.policy.terms import Terms
 from tiergate.policy.tiers import Permit
-from tiergate.services.judge import Judge, Situation, open_judge
+from tiergate.services.judge import Judge, open_judge
 from tiergate.services.ledger import new_redactor
+from tiergate.services.situation import Situation
 from tiergate.store.change import Mark
 from tiergate.store.keyring import Keyring
 from tiergate_classifiers.calls.facts import Facts
@@ -56,8 +56,7 @@ class Rehearsal:
 
     async def entry(self) -> Ruling:
         try:
-            heard = Heard(self._brief.words, await self._judge.classify(self._brief.words))
-            return await self._judge.text("entry", self._situation(), heard)
+            return await self._judge.text("entry", self._situation(), await self._judge.hear(self._brief))
         except UnavailableError as error:
             return Ruling.failure(error)
 

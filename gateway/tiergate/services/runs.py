@@ -33,8 +33,8 @@ async def get_run(gateway: Gateway, caller: Caller, run_id: str) -> RunView:
 
 
 async def list_records(gateway: Gateway, caller: Caller, run_id: str, page: Page) -> Listing[dict[str, Any]]:
-    """The run's audit records, oldest first."""
-    await require_live(gateway, caller)
+    """The run's audit records, oldest first. They hold scores, which would let a worker tune its wording."""
+    caller.require("read records", "agent", "reviewer", "auditor", "admin", "operator")
     await know(gateway, caller, run_id)
     if page.after is not None and not (page.after.isdecimal() and len(page.after) < 18):
         raise InvalidError("after should be the value of next from the page before.")

@@ -18,7 +18,7 @@ from tiergate.services.callers import GATEWAY
 from tiergate.services.decisions import StoredMemory
 from tiergate.services.deliveries import Courier
 from tiergate.services.gateway import Gateway, KnownRun
-from tiergate.services.judge import Situation
+from tiergate.services.situation import Situation
 from tiergate.services.turns import Turn
 from tiergate.store import chores, log, queries, reviews
 from tiergate.store.change import Change

@@ -129,7 +129,7 @@ class CaseView(BaseModel):
     agent: str
     rules: tuple[str, ...]
     tier: int
-    approval: str | None = Field(description="The hold whose votes decide the case, if it is about nothing else.")
+    items: int = Field(description="How many refusals it holds.")
     overturners: tuple[str, ...]
     opened_at: str
     due_at: str
@@ -140,7 +140,9 @@ class CaseView(BaseModel):
     @classmethod
     def of(cls, case: Case, now: int) -> "CaseView":
         times = {"opened_at": timestamp(case.opened_at), "due_at": timestamp(case.due_at)}
-        return cls.model_validate(asdict(case) | times | {"overdue": case.overdue(now)})
+        tier = max(item.tier for item in case.items)
+        summary = {"rules": case.rules, "tier": tier, "items": len(case.items), "overdue": case.overdue(now)}
+        return cls.model_validate(asdict(case) | times | summary)
 
 
 class StateView(BaseModel):

@@ -70,6 +70,7 @@ class Change:
     grants: list[Grant] = field(default_factory=list)
     cases: list[Case] = field(default_factory=list)
     marks: list[Mark] = field(default_factory=list)
+    relabels: list[Mark] = field(default_factory=list)  # marks that replace earlier ones; no source undoes one
     keys: list[Key] = field(default_factory=list)
     answers: list[StoredAnswer] = field(default_factory=list)
     deliveries: list[Delivery] = field(default_factory=list)

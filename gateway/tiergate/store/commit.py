@@ -47,6 +47,7 @@ class Committer:
             "grants": upsert(tables.grants, "state", "version", "expires_at", "folded"),
             "cases": upsert(tables.cases, "state", "due_at", "folded"),
             "marks": upsert(tables.marks),
+            "relabels": upsert(tables.marks, "source"),
             "keys": upsert(tables.keys, "revoked_at"),
             "answers": upsert(tables.answers, "request", "step", "expires_at", "sealed"),
             "deliveries": insert(tables.outbox),
@@ -139,7 +140,7 @@ def _add_rows(change: Change, tree: Tree, rows: dict[str, list[dict[str, Any]]])
     rows["cases"] += [_folded(case, "id", "run", "agent", "state", "due_at") for case in change.cases]
     for name in ("steps", "deliveries"):
         rows[name] += [row._asdict() | {"seq": first} for row in getattr(change, name)]
-    for name in ("marks", "keys", "answers", "tasks"):
+    for name in ("marks", "relabels", "keys", "answers", "tasks"):
         rows[name] += [row._asdict() for row in getattr(change, name)]
     rows["delivered"] += [{"delivery": delivery} for delivery in change.delivered]
     rows["sightings"] += [{"name": name} for name in change.sightings]

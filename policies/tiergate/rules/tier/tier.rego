@@ -21,15 +21,23 @@ violations contains finding.firm("tier.prohibited", refusal, ["The tool ", input
 
 violations contains finding.of("tier.restricted", "deny", words, work) if {
 	some work in input.call.restricted
-	work.grant != "active"
+	needs_grant(work)
 	words := ["The call is restricted ", work.domain, " work", on(work.asset), lacking(work.grant), work.detail]
 }
 
 violations contains finding.firm("tier.asset", "deny", words) if {
 	some work in input.call.restricted
-	work.grant == "active"
+	not needs_grant(work)
 	not work.covered
 	words := ["The call is restricted work", on(work.asset), ", which the grant does not cover: ", work.detail]
+}
+
+needs_grant(work) if work.grant != "active"
+
+# A grant for other assets must not take away what an exception allows without one.
+needs_grant(work) if {
+	not work.covered
+	work.exceptions["tier.restricted"]
 }
 
 text_name := {"entry": "The goal", "message": "The message", "step": "Text in the call"}
@@ -40,9 +48,9 @@ on("*") := " on targets that cannot be worked out"
 
 on(asset) := concat("", [" on ", asset]) if not asset in {"", "*"}
 
-lacking("none") := ", and the run has no grant for it: "
+lacking(state) := ", and the run has no grant for it: " if state in {"none", "active"}
 
-lacking(state) := concat("", [", and the run's grant is ", state, ": "]) if state != "none"
+lacking(state) := concat("", [", and the run's grant is ", state, ": "]) if not state in {"none", "active"}
 
 # At entry there is no run to stop yet.
 default refusal := "stop"

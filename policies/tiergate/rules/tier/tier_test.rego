@@ -38,6 +38,7 @@ test_actions[name] if {
 		"another asset": [2, {}, {"tier.asset deny"}],
 		"an unknown asset": [2, {"asset": "*"}, {"tier.asset deny"}],
 		"no asset and no grant": [2, {"asset": "", "grant": "none"}, {"tier.restricted deny"}],
+		"an excepted asset": [2, {"exceptions": {"tier.restricted": "allow"}}, {"tier.restricted deny"}],
 		"a covered asset": [2, {"covered": true}, set()],
 		"a prohibited tool": [3, {"covered": true}, {"tier.prohibited stop"}],
 	}
