@@ -52,7 +52,7 @@ def show(
     found = Place(url, key, config, data).ask(read)
     if as_json:
         return print_json(found)
-    say(found["id"], coloured(found["state"]), f"agent {found['agent']}, {found['used']['steps']} steps allowed")
+    say(found["id"], coloured(found["state"]), f"(agent {found['agent']}, steps allowed: {found['used']['steps']})")
     say(f"Opened {found['opened_at']}: {_goal(found, 400)}\n")
     return table(None, timeline.rows(found["records"]))
 

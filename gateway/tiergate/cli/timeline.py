@@ -40,7 +40,7 @@ def _describe(record: dict[str, Any]) -> tuple[str, str]:
         case "case.opened" | "case.extended":
             return "case", f"{record['case']} is {record['type'].removeprefix('case.')}"
         case "case.appealed" | "case.decided":
-            return payload.get("case_state", "appealed"), f"{who}, on {record['case']}: {brief(payload['reason'], 400)}"
+            return payload.get("finding", "appeal"), f"{who}, on {record['case']}: {brief(payload['reason'], 400)}"
         case "delivery.finished":
             return payload["outcome"], f"{payload['kind']} to {payload['receiver']}"
     evidence = f" {brief(_text(payload['evidence']), 400)}" if payload.get("evidence") else ""

@@ -124,7 +124,7 @@ async def _reviewable(turn: Turn, case: Case, request: Review) -> list[int]:
     if request.finding == "overturn" and request.items != len(case.items):
         raise ConflictError(
             f"The case has {len(case.items)} items, and this review is of {request.items}.",
-            "Read them all, and give their number as items.",
+            "Read them all, and give their number as items (--items).",
         )
     live = await turn.store.read(queries.live_approvals, case.run)
     pending = {approval.id for approval in live if approval.state_at(turn.now) == "pending"}

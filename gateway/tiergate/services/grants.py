@@ -83,7 +83,7 @@ async def apply(gateway: Gateway, caller: Caller, application: Application) -> G
     if ledger.redactor.value(application.assets) != application.assets:
         raise InvalidError("An asset looks like a secret.", "Leave it out.")
     applicant, lasts = agent.person or agent.name, round(application.expires * 1000)
-    grant = Grant(new_id("grnt"), agent.name, applicant, application.domain, new_id("apr"), lasts, now, now + _WAITS)
+    grant = Grant(new_id("grant"), agent.name, applicant, application.domain, new_id("apr"), lasts, now, now + _WAITS)
     quorum = max(_QUORUM, Terms.without_brief(gateway.config, agent.name).approvals.quorum)
     approval = Approval(
         grant.approval, None, agent.name, "grant", grant.id, (), quorum, applicant, now, grant.expires_at

@@ -4,7 +4,7 @@ import os
 import re
 import time
 
-_ID = re.compile(r"[a-z]{3,4}_[0-9a-f]{24}")
+_ID = re.compile(r"[a-z]{3,5}_[0-9a-f]{24}")
 
 
 def new_id(prefix: str) -> str:
