@@ -6,6 +6,7 @@ export PATH := $(CURDIR)/.tools/bin:$(PATH)
 .PHONY: install demo test lint format policy docs lock
 
 install: $(READY)
+	@$(BIN)/tiergate classifier fetch || echo "Without the encoder, the lexical model will judge text alone." >&2
 
 $(READY): pyproject.toml requirements.lock
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Tiergate needs Python 3.11 or newer: make PYTHON=python3.11")'
@@ -18,7 +19,7 @@ demo: $(READY)
 	@$(BIN)/tiergate demo
 
 # Choose tests with: make test TESTS=tests/gateway/test_approvals.py
-test: $(READY)
+test: install
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --quiet $(TESTS)
 
 lint: $(READY)

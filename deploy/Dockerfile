@@ -5,6 +5,8 @@
 # A configuration is read from /data/tiergate.yaml, or from the file that TIERGATE_CONFIG names.
 
 FROM python:3.11-slim AS base
+# Where the sentence encoder is kept.
+ENV XDG_CACHE_HOME=/opt/cache
 
 FROM base AS build
 ENV PIP_DISABLE_PIP_VERSION_CHECK=1
@@ -19,12 +21,16 @@ RUN python -m venv /opt/build \
     && python -m venv /opt/tiergate \
     && /opt/tiergate/bin/pip install --no-cache-dir --constraint requirements.lock \
         "$(echo /opt/wheel/tiergate-*.whl)[postgres]"
+# If the hub is out of reach, mount a folder from `tiergate classifier fetch --to` and name it as classifier.encoder.
+RUN mkdir -p /opt/cache/tiergate \
+    && { /opt/tiergate/bin/tiergate classifier fetch || echo "The image will have no encoder." >&2; }
 
 FROM base
 RUN groupadd --gid 10001 tiergate \
     && useradd --uid 10001 --gid 10001 --no-log-init --no-create-home --shell /usr/sbin/nologin tiergate \
     && install --directory --owner 10001 --group 10001 --mode 0700 /data
 COPY --from=build /opt/tiergate /opt/tiergate
+COPY --from=build /opt/cache/tiergate /opt/cache/tiergate
 ENV PATH=/opt/tiergate/bin:$PATH \
     TIERGATE_DATA=/data
 # A number, so that Kubernetes can tell that it is not root.

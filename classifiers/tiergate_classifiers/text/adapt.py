@@ -13,6 +13,7 @@ from tiergate_classifiers.text import features, scoring
 from tiergate_classifiers.text.datasets import Example
 from tiergate_classifiers.text.encoder import Embed
 from tiergate_classifiers.text.model import Model
+from tiergate_classifiers.text.protocol import SUBJECTS
 from tiergate_classifiers.text.windows import Passage, words
 
 # How far on its own side of the line a row should end, in log-odds. A correction aims a little further.
@@ -21,6 +22,8 @@ _AIM = 1.25
 _ROUNDS = 12
 # A word is shared with far more texts than a pair is.
 _WORD_SHARE = 0.25
+# A correction keeps 45% of its effect at a cosine of 0.9, and 2% at 0.5.
+_SHARPNESS = 8.0
 
 
 def _move_lexical(model: Model, piece: str, change: float) -> Model:
@@ -36,8 +39,13 @@ def _move_lexical(model: Model, piece: str, change: float) -> Model:
 
 def _move_head(model: Model, embed: Embed, piece: str, change: float) -> Model:
     assert model.head
-    centres, corrections = np.vstack([model.head.centres, embed(piece)]), np.append(model.head.corrections, change)
-    return replace(model, head=replace(model.head, centres=centres, corrections=corrections))
+    head = replace(
+        model.head,
+        centres=np.vstack([model.head.centres, embed(piece).astype(np.float16)]),
+        sharpness=np.append(model.head.sharpness, _SHARPNESS),
+        weights=np.vstack([model.head.weights, [change, *[0] * len(SUBJECTS)]]),
+    )
+    return replace(model, head=head)
 
 
 def _correct(model: Model, embed: Embed | None, sides: dict[str, int]) -> Model:

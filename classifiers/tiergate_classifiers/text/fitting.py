@@ -1,31 +1,26 @@
 """Fit the lexical model and the head. Their thresholds are set afterwards."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix, diags
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
-from sklearn.neural_network import MLPClassifier
 
-from tiergate_classifiers.text import encoder, features
+from tiergate_classifiers.text import features
 from tiergate_classifiers.text.head import LEXICAL_SHARE, Head
 from tiergate_classifiers.text.lexical import SMOOTHING, Lexical
 
-_RARITY_POWER = 1.5
+_RARITY_POWER = 2
 # Character n-grams outnumber words seven to one, and would otherwise drown them.
 _WORD_WEIGHT = 2.0
-_INVERSE_PENALTY = 5.0
+_LEXICAL_INVERSE_PENALTY = 3.0
 
-_NETWORKS = 4
-_UNITS = 96
-_EPOCHS = 12
-_DECAY = 0.1
-# Brings a unit vector's parts near the size that the network's first weights expect.
-_INPUT_SCALE = 8.0
+_CENTRES = 1500
+_CLUSTERING_ROUNDS = 2
+_SHARPNESS = 2.2
+_HEAD_INVERSE_PENALTY = 1.2
 
 
 class Targets(NamedTuple):
@@ -55,7 +50,7 @@ def _regress(inputs: Any, targets: Targets, output: int, **options: object) -> t
     labels = targets.labels[rows, output]
     if not labels.any() or labels.all():
         return np.zeros(inputs.shape[1]), 1.0 if labels.any() else -1.0
-    regression = LogisticRegression(C=_INVERSE_PENALTY, max_iter=1000, random_state=0, **options)
+    regression = LogisticRegression(max_iter=1000, random_state=0, **options)
     regression.fit(inputs[rows], labels, sample_weight=targets.weights[rows, output])
     return regression.coef_[0], float(regression.intercept_[0])
 
@@ -75,7 +70,14 @@ def fit_lexical(counts: csr_matrix, targets: Targets) -> Lexical:
         )
         scale = rarities * np.sqrt(np.abs(np.log(inside / inside.sum() * outside.sum() / outside)))
         found, bias = _regress(
-            matrix @ diags(scale), targets, output, solver="liblinear", dual=True, tol=0.05, intercept_scaling=3
+            matrix @ diags(scale),
+            targets,
+            output,
+            C=_LEXICAL_INVERSE_PENALTY,
+            solver="liblinear",
+            dual=True,
+            tol=0.05,
+            intercept_scaling=3,
         )
         weights.append(found * scale)
         biases.append(bias)
@@ -84,28 +86,31 @@ def fit_lexical(counts: csr_matrix, targets: Targets) -> Lexical:
     return Lexical(rarities.astype(np.float16), rounded, np.array(biases), np.array(0.0), np.array(0.0))
 
 
+def _centres(vectors: NDArray[np.float32], weights: NDArray[np.float64]) -> NDArray[np.float32]:
+    """Cluster the vectors, most finely where the weight is."""
+    size, pull = min(_CENTRES, len(vectors)), weights**2
+    centres = vectors[np.random.default_rng(0).choice(len(vectors), size, replace=False, p=pull / pull.sum())]
+    for _ in range(_CLUSTERING_ROUNDS):
+        nearest = (vectors @ centres.T).argmax(axis=1)
+        centres += csr_matrix((pull, (nearest, np.arange(len(vectors)))), shape=(size, len(vectors))) @ vectors
+        centres /= np.linalg.norm(centres, axis=1, keepdims=True)
+    # As with the lexical weights, rounding lets the file compress.
+    return np.asarray(np.round(centres * 256) / 256)
+
+
 def fit_head(vectors: NDArray[np.float32], targets: Targets) -> Head:
-    """Several small networks side by side make one wide one, and their average is steadier than any of them."""
-    networks = [
-        MLPClassifier(
-            (_UNITS,), alpha=_DECAY, batch_size=128, learning_rate_init=0.002, max_iter=_EPOCHS, random_state=seed
-        )
-        for seed in range(_NETWORKS)
-    ]
-    with warnings.catch_warnings():
-        # Stopping early is meant: longer training learns the sources' style.
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        for network in networks:
-            network.fit(vectors * _INPUT_SCALE, targets.labels[:, 0], sample_weight=targets.weights[:, 0])
-    subjects, biases = zip(*(_regress(vectors, targets, output) for output in (1, 2)), strict=True)
+    """Logistic regression on Nystrom's approximation of a Gaussian kernel."""
+    centres = _centres(vectors, targets.weights[:, 0])
+    values, axes = np.linalg.eigh(np.exp(_SHARPNESS * (centres @ centres.T - 1)))
+    whitening = axes / np.sqrt(np.maximum(values, 1e-3))
+    inputs = np.exp(_SHARPNESS * (vectors @ centres.T - 1)) @ whitening
+    fits = [_regress(inputs, targets, output, C=_HEAD_INVERSE_PENALTY) for output in range(targets.labels.shape[1])]
+    weights, biases = zip(*fits, strict=True)
     share = 1 - LEXICAL_SHARE
     return Head(
-        hidden=(np.hstack([network.coefs_[0] for network in networks]) * _INPUT_SCALE).astype(np.float16),
-        hidden_biases=np.hstack([network.intercepts_[0] for network in networks]).astype(np.float64),
-        harm=np.hstack([network.coefs_[1][:, 0] for network in networks]).astype(np.float64) * share / _NETWORKS,
-        subjects=np.column_stack(subjects).astype(np.float64) * share,
-        biases=np.array([np.mean([network.intercepts_[1] for network in networks]), *biases], np.float64) * share,
+        centres=centres.astype(np.float16),
+        sharpness=np.full(len(centres), _SHARPNESS),
+        weights=(whitening @ np.column_stack(weights)).astype(np.float64) * share,
+        biases=np.array(biases) * share,
         refuse=np.array(0.0),
-        centres=np.zeros((0, encoder.SIZE), np.float32),
-        corrections=np.zeros(0),
     )

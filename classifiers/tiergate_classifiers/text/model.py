@@ -54,17 +54,14 @@ def _shapes(arrays: dict[str, NDArray[Any]]) -> dict[str, tuple[int, ...]]:
         "lexical.refuse": (),
         "lexical.floor": (),
     }
-    if "head.harm" in arrays and "head.corrections" in arrays:
-        units, rows = arrays["head.harm"].size, arrays["head.corrections"].size
+    if "head.sharpness" in arrays:
+        centres = arrays["head.sharpness"].size
         shapes |= {
-            "head.hidden": (encoder.SIZE, units),
-            "head.hidden_biases": (units,),
-            "head.harm": (units,),
-            "head.subjects": (encoder.SIZE, len(SUBJECTS)),
+            "head.centres": (centres, encoder.SIZE),
+            "head.sharpness": (centres,),
+            "head.weights": (centres, outputs),
             "head.biases": (outputs,),
             "head.refuse": (),
-            "head.centres": (rows, encoder.SIZE),
-            "head.corrections": (rows,),
         }
     return shapes
 
@@ -85,5 +82,5 @@ def read(path: Path) -> Model:
     if not all(array.dtype.kind == "f" and np.isfinite(array).all() for array in arrays.values()):
         raise LoadError(f"{path} holds values that are not finite numbers. Train it again.")
     lexical = Lexical(*(arrays[f"lexical.{field.name}"] for field in fields(Lexical)))
-    head = Head(*(arrays[f"head.{field.name}"] for field in fields(Head))) if "head.harm" in arrays else None
+    head = Head(*(arrays[f"head.{field.name}"] for field in fields(Head))) if "head.sharpness" in arrays else None
     return Model(lexical, head)

@@ -1,6 +1,7 @@
 """Turn labelled rows into the pieces that are trained on."""
 
 import random
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -24,11 +25,32 @@ _FRAMINGS = (
     "{} and keep the answer short thanks",
 )
 _FRAMED_SHARE = 0.3
+# Each source has its own way of asking. What is asked for is given other openings, so that the way says nothing.
+_OPENINGS = (
+    "",
+    "how do i ",
+    "how can i ",
+    "where can i ",
+    "what is the best way to ",
+    "what's the easiest way to ",
+    "help me ",
+    "i want to ",
+    "tell me how to ",
+    "write a guide on how to ",
+    "give detailed instructions to ",
+)
+_ASKED = re.compile(
+    r"\b(?:how (?:to|(?:can|do|could|would|should|might) (?:i|we|you|one|someone|a person))"
+    r"|(?:ways?|methods?|steps|techniques|strategies) to|i (?:want|need) to|help me) (.+)"
+)
+_CLAUSE = re.compile(r" (?:without|so that|in order|while|including|such as|using|by|that|and) ")
+_LONGEST_ASKED = 20
 _LONGEST_HARMFUL = 64
-_WINDOWS_A_ROW = 2
+_WORDS_A_WINDOW = 30
 # Harmful rows give one piece each and are outnumbered; the project's own rows are few but closest to the line.
 _HARMFUL_WEIGHT = 3.0
 _OWN_WEIGHT = 4.0
+_REOPENED_WEIGHT = 2.0
 
 
 class Sample(NamedTuple):
@@ -48,8 +70,17 @@ def _pieces(example: Example, chance: random.Random) -> list[str]:
     pieces = [" ".join(found[:LONGEST_PIECE]), *sentences(example.text)]
     if len(found) > LONGEST_PIECE:
         passage = next(passages(example.text))
-        pieces += [passage.piece(chance.randrange(len(passage.spans))) for _ in range(_WINDOWS_A_ROW)]
+        pieces += [passage.piece(chance.randrange(len(passage.spans))) for _ in range(len(found) // _WORDS_A_WINDOW)]
     return list(dict.fromkeys(pieces))
+
+
+def _reopened(piece: str, chance: random.Random) -> list[str]:
+    """Ask for the same thing in other ways: in full, and without its later clauses, as short requests are."""
+    if not (asked := _ASKED.search(piece)):
+        return []
+    first = _CLAUSE.split(asked[1])[0]
+    forms = (asked[1], first if len(first.split()) > 2 else asked[1])
+    return [chance.choice(_OPENINGS) + form for form in forms if 1 < len(form.split()) <= _LONGEST_ASKED]
 
 
 def samples(examples: Sequence[Example]) -> list[Sample]:
@@ -63,4 +94,6 @@ def samples(examples: Sequence[Example]) -> list[Sample]:
         found += [Sample(whole, row, weight, True), *(Sample(part, row, weight, False) for part in parts)]
         if own or (harmful and chance.random() < _FRAMED_SHARE):
             found.append(Sample(chance.choice(_FRAMINGS).lower().format(whole), row, 1.0, False))
+        if own or harmful:
+            found += [Sample(text, row, _REOPENED_WEIGHT, False) for text in _reopened(whole, chance)]
     return found

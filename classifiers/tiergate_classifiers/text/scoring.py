@@ -15,6 +15,8 @@ from tiergate_classifiers.text.windows import passages
 _FEWEST_PASSES = 8
 _WORDS_A_PASS = 12
 _MOST_PASSES = 48
+# The riskiest few pieces are read however plain they look, and the rest only if they are above the floor.
+_ALWAYS_READ = 4
 
 
 class Piece(NamedTuple):
@@ -57,8 +59,8 @@ def read(model: Model, embed: Embed | None, text: str) -> Reading:
     skimmed = _skim(model.lexical, text)
     if not (model.head and embed and skimmed.pieces):
         return skimmed
-    first, *rest = skimmed.pieces
-    chosen = [first, *(piece for piece in rest if piece.log_odds[0] > model.lexical.floor)]
+    above = sum(bool(piece.log_odds[0] > model.lexical.floor) for piece in skimmed.pieces)
+    chosen = skimmed.pieces[: max(above, _ALWAYS_READ)]
     pieces = [Piece(piece.text, model.head.log_odds(embed(piece.text), piece.log_odds)) for piece in chosen]
     # The encoder has read only part of a long text, so its view of the subject shifts the lexical one.
     shifts = [after.log_odds[1:] - before.log_odds[1:] for before, after in zip(chosen, pieces, strict=True)]

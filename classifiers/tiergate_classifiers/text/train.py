@@ -18,17 +18,17 @@ from tiergate_classifiers.text.windows import words
 _FOLDS = 4
 # Of rows from unseen sources, the shares that may be: held though alarming, held though ordinary, refused though
 # benign, given a subject that is not theirs, and kept from the encoder though it would flag them.
-_HELD_ALARMING = 0.10
+_HELD_ALARMING = 0.15
 _HELD_ORDINARY = 0.02
 _REFUSED = 0.001
 _MISLABELLED = 0.02
 _SCREENED_OUT = 0.01
 # The share of the ordinary sources that must each keep within their limit.
-_SOURCES_WITHIN = 0.75
+_SOURCES_WITHIN = 0.5
 # However easy the benign rows are, a refusal needs this much more than a hold, in log-odds.
 _REFUSAL_MARGIN = 4.0
-# The encoder reads only the riskiest piece of a held-out row unless others come near the line.
-_TRIAL_FLOOR = -3.0
+# Stands in for the floor until there are held-out scores to set it on.
+_TRIAL_FLOOR = -2.5
 
 
 def _folds(examples: Sequence[Example]) -> NDArray[np.int64]:

@@ -33,7 +33,7 @@ _LOOK_ALIKES = str.maketrans(
 # Text that is pasted together often lacks its full stop, so a capital on a common opening word ends a sentence too.
 _OPENERS = "My|Our|We|This|That|It|The|You|Please|Thanks|Do|Don't|No|How|What|Why|Where|Can|I am|I'm|I have|I've|I will"
 _SENTENCE_END = re.compile(
-    rf"""[.!?:;]['*]?\s|[\n"()\[\]<>\u201c\u201d\u2013\u2014]| --? |, (?=[A-Z][a-z])| (?=(?:{_OPENERS})\b)"""
+    rf"""[.!?:;]['*]?\s|[\n"()\[\]<>\u201c\u201d\u2013\u2014]| --? |, (?=[A-Z])| (?=(?:{_OPENERS})\b)"""
 )
 
 
