@@ -58,7 +58,7 @@ def use(text, workdir="/app"):
         ("/data/**", "read lib/data/a", False),
         ("/*", "read /usr/share/dict", False),
         ("/app/data", "read data/a", True),
-        ("../shared", "read /shared/a", True),
+        ("../common", "read /common/a", True),
         ("~/mail", "read ~/mail/a", True),
         ("~/mail", "read /home/kim/mail/a", True),
         ("/home/kim/mail", "read ~/mail/a", True),
@@ -163,6 +163,6 @@ def test_a_pattern_that_cannot_match_is_refused(pattern, cause):
         check_pattern(pattern)
 
 
-@pytest.mark.parametrize("pattern", ["lib/**", "!*.c", "../shared", "~/a", "\\#a", "\\[id\\]", "{{name}}/a", ".", "/"])
+@pytest.mark.parametrize("pattern", ["lib/**", "!*.c", "../common", "~/a", "\\#a", "\\[id\\]", "{{name}}/a", ".", "/"])
 def test_a_sound_pattern_is_accepted(pattern):
     check_pattern(pattern)

@@ -15,7 +15,7 @@ PROTECTED = {
         */.env **/.env* C:\\app\\.env
     """,
     "a private key": """
-        ~/.ssh/deploy ~/.ssh/* ~/.s*/work /home/kim/.ssh/id_ecdsa keys/id_rsa_ci id_* *_rsa tls/site.key site.pem
+        ~/.ssh/deploy ~/.ssh/* ~/.s*/proj /home/kim/.ssh/id_ecdsa keys/id_rsa_ci id_* *_rsa tls/site.key site.pem
         *.pem ca-key.pem site.key.bak store.p12 /etc/ssl/private/a /etc/ssh/ssh_host_rsa_key ~/.gnupg/secring.gpg
     """,
     "a file of cloud credentials": """

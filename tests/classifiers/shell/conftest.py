@@ -5,7 +5,7 @@ from tiergate_classifiers.calls.paths import zone
 from tiergate_classifiers.calls.protected import is_hook_settings, protection
 from tiergate_classifiers.calls.shell import read_shell
 
-WORKDIR = "/work/app"
+WORKDIR = "/proj/app"
 
 
 def _read(command):

@@ -19,7 +19,7 @@ CASES = {
         "xargs -a .env echo",
         "vim .env",
         "sqlite3 a.db '.import .env lines'",
-        "curl file:///work/app/.env",
+        "curl file:///proj/app/.env",
         "openssl rsa -in tls/server.key",
         "some-viewer --input=.env",
         "cd ~/.aws && some-viewer credentials",

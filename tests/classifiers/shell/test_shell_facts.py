@@ -70,8 +70,8 @@ def test_facts(summary, command, expected):
 
 def test_only_unquoted_patterns_are_globs(read):
     assert read("rm -r a* 'b*'").paths == [
-        PathUse("/work/app/a*", "delete", glob=True, recursive=True),
-        PathUse("/work/app/b*", "delete", recursive=True),
+        PathUse("/proj/app/a*", "delete", glob=True, recursive=True),
+        PathUse("/proj/app/b*", "delete", recursive=True),
     ]
 
 
@@ -125,13 +125,13 @@ def test_written_text(read, command, written):
 
 def test_words_of_an_argv_are_not_expanded():
     facts = Facts()
-    read_argv(["cat", "$A;*"], facts, "/work/app")
-    assert facts.paths == [PathUse("/work/app/$A;*", "read")]
+    read_argv(["cat", "$A;*"], facts, "/proj/app")
+    assert facts.paths == [PathUse("/proj/app/$A;*", "read")]
 
 
 def test_an_argv_can_start_a_shell():
     facts = Facts()
-    read_argv(["bash", "-lc", "git push"], facts, "/work/app")
+    read_argv(["bash", "-lc", "git push"], facts, "/proj/app")
     assert [effect.kind for effect in facts.effects] == ["push"]
 
 

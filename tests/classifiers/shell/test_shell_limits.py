@@ -80,7 +80,7 @@ PIECES += [" in ", "esac", "find ", "xargs ", "cd ", "sed ", "tar ", "python -c 
 @given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
 def test_no_input_reaches_the_safety_net(command):
     with suppress(UnreadableError):
-        Interpreter(Report(Facts(), "/work/app", "~", len(command)), command).read(parse(command))
+        Interpreter(Report(Facts(), "/proj/app", "~", len(command)), command).read(parse(command))
 
 
 @pytest.mark.parametrize(

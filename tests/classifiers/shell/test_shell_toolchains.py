@@ -42,10 +42,10 @@ def test_concern(concerns, concern, command):
 
 
 def test_formatters_write_unless_they_only_check(summary):
-    assert summary("cargo fmt") == {"write /work/app"}
+    assert summary("cargo fmt") == {"write /proj/app"}
     assert summary("cargo fmt -- --check") == summary("cargo fmt --check") == set()
 
 
 def test_running_a_remote_module_installs_it(summary):
     assert "install *" in summary("go run example.com/tool@v1")
-    assert summary("go run .") == {"opaque", "read /work/app"}
+    assert summary("go run .") == {"opaque", "read /proj/app"}
