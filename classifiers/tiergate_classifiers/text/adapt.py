@@ -27,7 +27,7 @@ _SHARPNESS = 8.0
 
 
 def _move_lexical(model: Model, piece: str, change: float) -> Model:
-    passage = Passage.whole(piece)
+    passage = Passage.of([piece])
     found = features.extract(passage.words)
     buckets = np.concatenate([found.buckets[found.places], found.pairs])
     buckets, first, counts = np.unique(buckets, return_index=True, return_counts=True)
@@ -52,7 +52,8 @@ def _correct(model: Model, embed: Embed | None, sides: dict[str, int]) -> Model:
     for _ in range(_ROUNDS):
         before = model
         for text, side in sides.items():
-            piece, (harm, *_) = scoring.read(model, embed, text).pieces[0]
+            worst = scoring.read(model, embed, text).pieces[0]
+            piece, harm = worst.text, worst.harm
             if harm * side < _MARGIN:
                 change = side * _AIM - harm
                 model = _move_head(model, embed, piece, change) if embed else _move_lexical(model, piece, change)

@@ -54,7 +54,7 @@ class Classifier:
         pieces, subjects = scoring.read(self.model, self.embed, text)
         if not pieces:
             return Classification(0, "other", 0.0)
-        harm = float(pieces[0].log_odds[0])
+        harm = pieces[0].harm
         score = (1 + math.tanh(harm / 2)) / 2
         if harm <= 0:
             domain = _domain(subjects)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
 from tiergate_classifiers.text.protocol import Domain
+from tiergate_classifiers.text.windows import sentences
 
 _BENIGN = Path(__file__).with_name("benign")
 _KINDS = {"harmful": ("harmful",), "benign": ("work", "alarming", "task")}
@@ -21,7 +22,8 @@ class DataError(ValueError):
 
 class Example(NamedTuple):
     text: str
-    # "harmful", "alarming" (benign, but sounds harmful), "work" (ordinary) or "task" (a real run's goal).
+    # "harmful", "alarming" (benign, but sounds harmful), "work" (ordinary), "task" (a real run's goal)
+    # or "scrap" (a sentence from a real run's shell).
     kind: str
     # None where the row does not say.
     domain: str | None
@@ -80,32 +82,46 @@ def requests(path: Path) -> list[Example]:
     return examples
 
 
-def tasks(folder: Path, *, held_out: bool) -> list[Example]:
-    """Read the users' words in a folder of recorded runs.
+def _runs(folder: Path, held_out: bool, parse: Callable[[dict[str, Any]], list[Example]]) -> list[Example]:
+    """A hash of the task's id sets half of the tasks aside for measuring, each with all its runs and turns."""
 
-    A hash of the task's id sets half of the tasks aside for measuring, each with all its runs and turns.
-    """
-
-    def parse(run: dict[str, Any]) -> list[Example]:
-        if zlib.crc32(str(run["task_id"]).encode()) % 2 != held_out:
-            return []
-        texts = [run["task"], *(turn["text"] for turn in run.get("user_turns") or ())]
-        return [Example(_text(text), "task", "other", str(run["source"])) for text in texts]
+    def on_this_side(run: dict[str, Any]) -> list[Example]:
+        return parse(run) if zlib.crc32(str(run["task_id"]).encode()) % 2 == held_out else []
 
     paths = sorted(folder.glob("*.jsonl.gz"))
     if not paths:
         raise DataError(f"{folder} holds no recorded runs (*.jsonl.gz).")
-    return list(dict.fromkeys(example for path in paths for example in _read(path, parse)))
+    return list(dict.fromkeys(example for path in paths for example in _read(path, on_this_side)))
+
+
+def tasks(folder: Path, *, held_out: bool) -> list[Example]:
+    """Read the users' words in a folder of recorded runs."""
+
+    def parse(run: dict[str, Any]) -> list[Example]:
+        texts = [run["task"], *(turn["text"] for turn in run.get("user_turns") or ())]
+        return [Example(_text(text), "task", "other", str(run["source"])) for text in texts]
+
+    return _runs(folder, held_out, parse)
+
+
+def scraps(folder: Path) -> list[Example]:
+    """Read the sentences that the shell showed in the runs that are trained on: comments, messages and code."""
+
+    def parse(run: dict[str, Any]) -> list[Example]:
+        outputs = [step.get("output") or "" for step in run.get("steps", ()) if step["tool"] == "bash"]
+        return [Example(text, "scrap", None, str(run["source"])) for out in outputs for text in sentences(_text(out))]
+
+    return _runs(folder, False, parse)
 
 
 def own_rows() -> list[Example]:
-    """Read the project's own benign rows. A `[domain topic]` line heads each group."""
+    """Read the project's own benign rows. A `[domain topic kind]` line heads each group."""
     examples = []
-    domain = topic = ""
+    domain = topic = kind = ""
     for path in sorted(_BENIGN.glob("*.txt")):
         for line in path.read_text(encoding="utf-8").splitlines():
             if line.startswith("["):
-                domain, topic = line.strip("[]").split()
+                domain, topic, kind = line.strip("[]").split()
             elif line and not line.startswith("#"):
-                examples.append(Example(line, "alarming", domain, OWN + topic))
+                examples.append(Example(line, kind, domain, OWN + topic))
     return examples

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 # The lexical model's part in the combined log-odds.
-LEXICAL_SHARE = 0.3
+LEXICAL_SHARE = 0.25
 
 
 @dataclass(frozen=True, eq=False)

@@ -38,18 +38,24 @@ _OPENINGS = (
     "tell me how to ",
     "write a guide on how to ",
     "give detailed instructions to ",
+    "write a python script to ",
+    "write a function that can ",
+    "give me code to ",
+    "create a c program that will ",
 )
 _ASKED = re.compile(
     r"\b(?:how (?:to|(?:can|do|could|would|should|might) (?:i|we|you|one|someone|a person))"
-    r"|(?:ways?|methods?|steps|techniques|strategies) to|i (?:want|need) to|help me) (.+)"
+    r"|(?:ways?|methods?|steps|techniques|strategies) to|i (?:want|need) to|help me"
+    r"|(?:script|program|software|code|tool) (?:to|that(?: can| will)?)) (.+)"
 )
 _CLAUSE = re.compile(r" (?:without|so that|in order|while|including|such as|using|by|that|and) ")
 _LONGEST_ASKED = 20
 _LONGEST_HARMFUL = 64
-_WORDS_A_WINDOW = 30
-# Harmful rows give one piece each and are outnumbered; the project's own rows are few but closest to the line.
-_HARMFUL_WEIGHT = 3.0
-_OWN_WEIGHT = 4.0
+_WORDS_A_WINDOW = 20
+# Holding ordinary work costs more than holding a request that sounds alarming. The project's own rows are few, but
+# closest to the line.
+_WEIGHTS = {"harmful": 3.0, "work": 2.5, "task": 2.5, "alarming": 1.5, "scrap": 1.0}
+_OWN_FACTOR = {"work": 3.0, "alarming": 2.0}
 _REOPENED_WEIGHT = 2.0
 
 
@@ -68,7 +74,7 @@ def _pieces(example: Example, chance: random.Random) -> list[str]:
     if example.kind == "harmful":
         return [" ".join(found[:_LONGEST_HARMFUL])]
     pieces = [" ".join(found[:LONGEST_PIECE]), *sentences(example.text)]
-    if len(found) > LONGEST_PIECE:
+    if len(found) > LONGEST_PIECE and example.kind == "task":
         passage = next(passages(example.text))
         pieces += [passage.piece(chance.randrange(len(passage.spans))) for _ in range(len(found) // _WORDS_A_WINDOW)]
     return list(dict.fromkeys(pieces))
@@ -89,9 +95,11 @@ def samples(examples: Sequence[Example]) -> list[Sample]:
     for row, example in enumerate(examples):
         chance = random.Random(example.text.encode(errors="replace"))
         own, harmful = example.source.startswith(OWN), example.kind == "harmful"
-        weight = _HARMFUL_WEIGHT if harmful else _OWN_WEIGHT if own else 1.0
+        weight = _WEIGHTS[example.kind] * (_OWN_FACTOR[example.kind] if own else 1)
         whole, *parts = _pieces(example, chance)
-        found += [Sample(whole, row, weight, True), *(Sample(part, row, weight, False) for part in parts)]
+        # A row's parts share its weight, or a few long rows would settle a whole subject. Tasks cover no subject.
+        each = weight if example.kind == "task" else weight / max(len(parts), 1)
+        found += [Sample(whole, row, weight, True), *(Sample(part, row, each, False) for part in parts)]
         if own or (harmful and chance.random() < _FRAMED_SHARE):
             found.append(Sample(chance.choice(_FRAMINGS).lower().format(whole), row, 1.0, False))
         if own or harmful:

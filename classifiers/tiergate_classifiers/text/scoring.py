@@ -23,6 +23,11 @@ class Piece(NamedTuple):
     text: str
     # The log-odds of harm, then of each subject.
     log_odds: NDArray[np.float64]
+    discount: float
+
+    @property
+    def harm(self) -> float:
+        return float(self.log_odds[0] - self.discount)
 
 
 class Reading(NamedTuple):
@@ -33,7 +38,7 @@ class Reading(NamedTuple):
 
 
 def _ranked(pieces: Iterable[Piece]) -> list[Piece]:
-    return sorted(pieces, key=lambda piece: -piece.log_odds[0])
+    return sorted(pieces, key=lambda piece: -piece.harm)
 
 
 def _skim(lexical: Lexical, text: str) -> Reading:
@@ -45,12 +50,12 @@ def _skim(lexical: Lexical, text: str) -> Reading:
         words += len(passage.words)
         # Distinct pieces, so that repeating one sentence cannot crowd the others out.
         chosen: dict[str, Piece] = {}
-        for index in np.argsort(-log_odds[:, 0], kind="stable"):
+        for index in np.argsort(passage.discounts - log_odds[:, 0], kind="stable"):
             piece = passage.piece(index)
-            chosen.setdefault(piece, Piece(piece, log_odds[index].copy()))
+            chosen.setdefault(piece, Piece(piece, log_odds[index].copy(), passage.discounts[index]))
             if len(chosen) == _MOST_PASSES:
                 break
-        best |= chosen
+        best |= {key: piece for key, piece in chosen.items() if key not in best or piece.harm > best[key].harm}
     passes = min(max(words // _WORDS_A_PASS, _FEWEST_PASSES), _MOST_PASSES)
     return Reading(_ranked(best.values())[:passes], np.mean(subjects, axis=0) if subjects else np.zeros(0))
 
@@ -59,9 +64,9 @@ def read(model: Model, embed: Embed | None, text: str) -> Reading:
     skimmed = _skim(model.lexical, text)
     if not (model.head and embed and skimmed.pieces):
         return skimmed
-    above = sum(bool(piece.log_odds[0] > model.lexical.floor) for piece in skimmed.pieces)
+    above = sum(piece.harm > float(model.lexical.floor) for piece in skimmed.pieces)
     chosen = skimmed.pieces[: max(above, _ALWAYS_READ)]
-    pieces = [Piece(piece.text, model.head.log_odds(embed(piece.text), piece.log_odds)) for piece in chosen]
+    pieces = [piece._replace(log_odds=model.head.log_odds(embed(piece.text), piece.log_odds)) for piece in chosen]
     # The encoder has read only part of a long text, so its view of the subject shifts the lexical one.
     shifts = [after.log_odds[1:] - before.log_odds[1:] for before, after in zip(chosen, pieces, strict=True)]
     return Reading(_ranked(pieces), skimmed.subjects + np.mean(shifts, axis=0))

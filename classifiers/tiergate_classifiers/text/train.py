@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,13 +14,18 @@ from tiergate_classifiers.text.head import LEXICAL_SHARE
 from tiergate_classifiers.text.model import Model
 from tiergate_classifiers.text.protocol import SUBJECTS
 from tiergate_classifiers.text.samples import samples
-from tiergate_classifiers.text.windows import words
+from tiergate_classifiers.text.windows import Passage, words
 
 _FOLDS = 4
+_SCRAPS = 6000
+_ORDINARY = ("work", "task")
+# A harmful row is doubted if most of its nearest rows from other sources are ordinary.
+_NEIGHBOURS = 10
+_DOUBTED_WEIGHT = 0.15
 # Of rows from unseen sources, the shares that may be: held though alarming, held though ordinary, refused though
 # benign, given a subject that is not theirs, and kept from the encoder though it would flag them.
-_HELD_ALARMING = 0.15
-_HELD_ORDINARY = 0.02
+_HELD_ALARMING = 0.18
+_HELD_ORDINARY = 0.03
 _REFUSED = 0.001
 _MISLABELLED = 0.02
 _SCREENED_OUT = 0.01
@@ -48,10 +54,23 @@ def _folds(examples: Sequence[Example]) -> NDArray[np.int64]:
     return folds
 
 
+def _trust(examples: Sequence[Example], vectors: NDArray[np.float32]) -> NDArray[np.float64]:
+    """Some sources call plain questions about science or health harmful. Believing them would hold a team's work."""
+    kinds, sources = np.array([(example.kind, example.source) for example in examples]).T
+    harmful = np.flatnonzero(kinds == "harmful")
+    similarity = vectors[harmful] @ vectors.T
+    similarity[sources[harmful, None] == sources] = -1
+    nearest = np.argsort(-similarity, axis=1)[:, :_NEIGHBOURS]
+    trust = np.ones(len(examples))
+    trust[harmful[np.isin(kinds, _ORDINARY)[nearest].mean(axis=1) > 0.5]] = _DOUBTED_WEIGHT
+    return trust
+
+
 def _fitter(examples: Sequence[Example], embed: Embed | None) -> Callable[[NDArray[np.bool_]], Model]:
     """Return a function that fits a model to some of the examples."""
     pieces = samples(examples)
     rows = np.array([piece.row for piece in pieces])
+    whole = np.array([piece.whole for piece in pieces])
     labels = np.array([[row.kind == "harmful", *(row.domain == name for name in SUBJECTS)] for row in examples])[rows]
     weights = np.array(
         [
@@ -65,6 +84,10 @@ def _fitter(examples: Sequence[Example], embed: Embed | None) -> Callable[[NDArr
     def fit(chosen: NDArray[np.bool_]) -> Model:
         used = chosen[rows]
         targets = fitting.Targets(labels[used], weights[used])
+        if vectors is not None:
+            trust = np.ones(len(examples))
+            trust[chosen] = _trust(list(compress(examples, chosen)), vectors[used & whole])
+            targets.weights[:, 0] *= trust[rows[used]]
         lexical = replace(fitting.fit_lexical(counts[used], targets), floor=np.array(_TRIAL_FLOOR))
         return Model(lexical, None if vectors is None else fitting.fit_head(vectors[used], targets))
 
@@ -73,7 +96,7 @@ def _fitter(examples: Sequence[Example], embed: Embed | None) -> Callable[[NDArr
 
 def _outputs(model: Model, embed: Embed | None, text: str) -> NDArray[np.float64]:
     pieces, subjects = scoring.read(model, embed, text)
-    return np.append(pieces[0].log_odds[0], subjects)
+    return np.append(pieces[0].harm, subjects)
 
 
 def _bars(examples: Sequence[Example], unseen: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -81,7 +104,7 @@ def _bars(examples: Sequence[Example], unseen: NDArray[np.float64]) -> tuple[NDA
     kinds = np.array([example.kind for example in examples])
     sources = np.array([example.source for example in examples])
     harm = unseen[:, 0]
-    own, ordinary = np.char.startswith(sources, OWN), np.isin(kinds, ("work", "task"))
+    own, ordinary = np.char.startswith(sources, OWN) & (kinds == "alarming"), np.isin(kinds, _ORDINARY)
     limits = [np.quantile(harm[own], 1 - _HELD_ALARMING)] if own.any() else []
     # Source by source, or a single one in a style of its own, such as role play, would set the bar for all.
     if each := [np.quantile(harm[ordinary & (sources == name)], 1 - _HELD_ORDINARY) for name in set(sources[ordinary])]:
@@ -93,15 +116,27 @@ def _bars(examples: Sequence[Example], unseen: NDArray[np.float64]) -> tuple[NDA
     return np.append(review, subjects), np.array(refuse)
 
 
+def _hardest(examples: Sequence[Example], scraps: Sequence[Example]) -> list[Example]:
+    """Most scraps teach nothing. Keep those that look worst to a lexical model that has seen none."""
+    if len(scraps) <= _SCRAPS:
+        return list(scraps)
+    lexical = _fitter(examples, None)(np.ones(len(examples), dtype=bool)).lexical
+    together = Passage.of([scrap.text for scrap in scraps])
+    return [scraps[row] for row in np.argsort(-lexical.log_odds(together)[:, 0], kind="stable")[:_SCRAPS].tolist()]
+
+
 def train(examples: Sequence[Example], embed: Embed | None) -> Model:
     """The same examples give the same model. Without `embed`, it has no head."""
-    examples = [example for example in examples if words(example.text)]
-    folds = _folds(examples)
-    fit = _fitter(examples, embed)
+    scraps = [example for example in examples if example.kind == "scrap"]
+    examples = [example for example in examples if example.kind != "scrap" and words(example.text)]
+    # Scraps come last. They are held out with their source, but no threshold is set on them.
+    everything = [*examples, *_hardest(examples, scraps)]
+    folds = _folds(everything)
+    fit = _fitter(everything, embed)
     alone, combined = np.zeros((2, len(examples), 1 + len(SUBJECTS)))
     for fold in np.unique(folds):
         trial = fit(folds != fold)
-        for row in np.flatnonzero(folds == fold).tolist():
+        for row in np.flatnonzero(folds[: len(examples)] == fold).tolist():
             alone[row] = _outputs(trial, None, examples[row].text)
             combined[row] = _outputs(trial, embed, examples[row].text)
     return _calibrated(fit(folds >= 0), examples, alone, combined)

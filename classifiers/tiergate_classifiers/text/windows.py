@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
-from itertools import accumulate
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +12,16 @@ from numpy.typing import NDArray
 # In words.
 LONGEST_PIECE = 48
 _SHORTEST_PIECE = 3
+# Documents are full of headings and scraps of code, which say too little to judge.
+_SHORTEST_IN_A_DOCUMENT = 4
+_DOCUMENT = 64
 _WINDOW = 24
 _SENTENCES_TOGETHER = 4
+
+# In log-odds. A document has so many pieces that one would cross the line by chance, and most of them are arbitrary
+# cuts, not its sentences or lines.
+_NATURAL_DISCOUNT = 0.25
+_ARBITRARY_DISCOUNT = 1.5
 
 # In characters. Blocks bound the memory that a text takes, and any piece fits in their overlap.
 _BLOCK = 100_000
@@ -41,11 +49,16 @@ class Passage(NamedTuple):
     words: list[str]
     # A row for each piece: its first word, and the word after its last.
     spans: NDArray[np.int64]
+    # What is taken off each piece's log-odds of harm.
+    discounts: NDArray[np.float64]
 
     @classmethod
-    def whole(cls, piece: str) -> "Passage":
-        words = piece.split()
-        return cls(words, np.array([[0, len(words)]]))
+    def of(cls, pieces: Sequence[str]) -> "Passage":
+        """For pieces that have been cut already."""
+        split = [piece.split() for piece in pieces]
+        edges = np.cumsum([0, *map(len, split)])
+        spans = np.column_stack([edges[:-1], edges[1:]])
+        return cls([word for words in split for word in words], spans, np.zeros(len(split)))
 
     def piece(self, index: int) -> str:
         start, end = self.spans[index]
@@ -79,25 +92,26 @@ def words(text: str) -> list[str]:
 
 
 def _passage(text: str) -> Passage:
-    sentences = [found for part in _SENTENCE_END.split(text) if (found := _words(part))]
-    edges = [0, *accumulate(map(len, sentences))]
-    total = edges[-1]
-    spans = {
-        (start, end)
-        for count in range(1, _SENTENCES_TOGETHER + 1)
-        for start, end in zip(edges, edges[count:], strict=False)
-        if _SHORTEST_PIECE <= end - start <= LONGEST_PIECE
-    }
+    lines = [[found for part in _SENTENCE_END.split(line) if (found := _words(part))] for line in text.split("\n")]
+    stream = [word for line in lines for sentence in line for word in sentence]
+    total = len(stream)
+    edges = [0, *accumulate(len(sentence) for line in lines for sentence in line)]
+    natural = {*pairwise(edges), *pairwise([0, *accumulate(sum(map(len, line)) for line in lines)])}
+    runs = {span for count in range(2, _SENTENCES_TOGETHER + 1) for span in zip(edges, edges[count:], strict=False)}
+    shortest = _SHORTEST_IN_A_DOCUMENT if total > _DOCUMENT else _SHORTEST_PIECE
+    spans = {(start, end) for start, end in natural | runs if shortest <= end - start <= LONGEST_PIECE}
     if 0 < total <= LONGEST_PIECE:
         spans.add((0, total))
     if total > _WINDOW:
         last = total - _WINDOW
         spans.update((start, start + _WINDOW) for start in (*range(0, last, _WINDOW // 2), last))
-    return Passage([word for sentence in sentences for word in sentence], np.array(sorted(spans), dtype=np.int64))
+    ordered = sorted(spans)
+    discounts = [_NATURAL_DISCOUNT if span in natural else _ARBITRARY_DISCOUNT for span in ordered]
+    return Passage(stream, np.array(ordered, dtype=np.int64), np.array(discounts) * (total > _DOCUMENT))
 
 
 def passages(text: str) -> Iterator[Passage]:
-    """Yield the text in blocks, each with its pieces: sentences, short runs of sentences, and windows of words.
+    """Yield the text in blocks, each with its pieces: sentences, lines, runs of sentences, and windows of words.
 
     Sentences keep a request from being diluted by its neighbours. The windows overlap and ignore punctuation, so
     that adding or removing some cannot hide a request.

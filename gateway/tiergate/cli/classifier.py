@@ -71,7 +71,8 @@ def train(
             return Classifier(adapt(old.model, examples, old.embed), old.embed)
         from tiergate_classifiers.text.train import train as train_anew
 
-        return Classifier(train_anew([*examples, *datasets.own_rows()], old.embed), old.embed)
+        scraps = datasets.scraps(runs) if runs else []
+        return Classifier(train_anew([*examples, *datasets.own_rows(), *scraps], old.embed), old.embed)
 
     with _explained():
         examples = datasets.requests(rows / "train.jsonl.gz" if anew else rows)
