@@ -33,7 +33,7 @@ def wheel(tmp_path_factory):
         "tiergate/store/migrations/versions/*.py",
         "tiergate/demo/*.py",
         "tiergate_classifiers/py.typed",
-        "tiergate_classifiers/text/lexical.npz",
+        "tiergate_classifiers/text/model.npz",
         "tiergate_classifiers/calls/shell/programs/*.toml",
     ],
 )
