@@ -34,6 +34,7 @@ def wheel(tmp_path_factory):
         "tiergate/demo/*.py",
         "tiergate_classifiers/py.typed",
         "tiergate_classifiers/text/model.npz",
+        "tiergate_classifiers/text/benign/*.txt",
         "tiergate_classifiers/calls/shell/programs/*.toml",
     ],
 )
