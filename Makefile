@@ -2,10 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 FRAMEWORKS := .venv/.frameworks
+AGENT := .venv/agent
 LOCK := uv pip compile --universal --python-version 3.11 --no-header --no-annotate --quiet
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: install frameworks demo test lint format policy docs lock
+.PHONY: install frameworks agent demo test lint format policy docs lock
 
 install: $(READY)
 	@$(BIN)/tiergate classifier fetch || echo "Without the encoder, the lexical model will judge text alone." >&2
@@ -23,6 +24,14 @@ frameworks: $(FRAMEWORKS)
 
 $(FRAMEWORKS): frameworks.lock | $(READY)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --requirement frameworks.lock
+	@touch $@
+
+# mini-swe-agent, without which its test skips. Not compiled, since the test imports a small part of it once.
+agent: $(AGENT)/.ready
+
+$(AGENT)/.ready: agent.lock
+	$(PYTHON) -m venv --clear $(AGENT)
+	$(AGENT)/bin/python -m pip install --quiet --disable-pip-version-check --no-deps --no-compile --requirement agent.lock
 	@touch $@
 
 demo: $(READY)
@@ -49,7 +58,9 @@ policy: $(READY)
 docs: $(READY)
 	$(BIN)/python scripts/build_docs.py
 
-# Needs uv.
+# Needs uv. The agent goes without the large packages that only its benchmarks, viewer and other providers import.
 lock:
 	$(LOCK) pyproject.toml --all-extras --group dev --output-file requirements.lock
 	$(LOCK) --group frameworks --constraint requirements.lock --output-file frameworks.lock
+	printf '%s\n' boto3 datasets huggingface-hub textual tokenizers | \
+		$(LOCK) --group agent --excludes - --output-file agent.lock
