@@ -84,6 +84,12 @@ class ClassifierError(UnavailableError):
     rule = "system.classifier"
 
 
+class UnreadableError(ClassifierError):
+    """A model produced a call that cannot be judged."""
+
+    rule = "system.unreadable"
+
+
 class PolicyError(UnavailableError):
     rule = "system.policy"
 

@@ -211,7 +211,7 @@ def test_a_setting_is_a_secret_only_if_its_name_says_that_it_is_one():
     plain = {"CODE_DIR": "/srv/shop", "GIT_AUTHOR_NAME": "Builder", "AUTH_MODE": "required", "TOKEN_FILE": "/run/t"}
     secret = {name: secrets.token_hex(4) for name in ("API_KEY", "SECRET_KEY_BASE", "DB_PASS", "BASIC_AUTH")}
 
-    assert set(Backend(kind="mcp", command=["serve"], env=plain | secret).secrets()) == set(secret.values())
+    assert set(Backend(kind="mcp", command=["serve"], env=plain | secret).credentials()) == set(secret.values())
 
 
 def test_results_feed_provenance_and_progress_and_warnings_reach_the_model(session, upstream):

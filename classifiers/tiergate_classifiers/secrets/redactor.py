@@ -73,6 +73,14 @@ class Redactor:
         finds = self._scan(encode("\0".join(_strings(v))))
         return sorted({find.kind for find in finds} & HIGH_CONFIDENCE)
 
+    def certain(self, s: str) -> tuple[str, set[str]]:
+        """Return `s` with only its high-confidence secrets replaced, and their kinds. Markers do not count."""
+        data = encode(s)
+        finds = [
+            f for f in self._scan(data) if f.kind in HIGH_CONFIDENCE and not MARKER.fullmatch(data, f.start, f.end)
+        ]
+        return (self._replace(data, finds) if finds else s), {find.kind for find in finds}
+
     def _redact(self, v: Any, named: str | None) -> Any:
         if isinstance(v, str):
             return self._whole(v, named) if named else self.text(v)

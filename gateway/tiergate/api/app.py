@@ -22,7 +22,7 @@ from tiergate.api import (
 )
 from tiergate.api.exchange import Exchange
 from tiergate.console import mount
-from tiergate.fronts.mcp import routes as mcp
+from tiergate.fronts import mount as fronts
 from tiergate.services.callers import Caller
 from tiergate.services.gateway import Gateway
 
@@ -40,7 +40,9 @@ def create_app(gateway: Gateway, local: Caller | None = None) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     exchange = Exchange(gateway, local)
+    # Routes are tried in order, so those in the path of every step come first.
     runs.install(app, exchange)
+    app.router.routes += fronts.routes(gateway)
     hooks.install(app, exchange)
     journal.install(app, exchange)
     approvals.install(app, exchange)
@@ -52,7 +54,6 @@ def create_app(gateway: Gateway, local: Caller | None = None) -> FastAPI:
     audit.install(app, exchange)
     operations.install(app, gateway)
     mount.install(app, gateway)
-    app.router.routes += mcp.routes(gateway)
     problems.install(app, gateway.ledger.redactor)
     app.openapi = cache(lambda: openapi.document(app))  # type: ignore[method-assign]
     return app

@@ -25,7 +25,7 @@ class Event(NamedTuple):
         return b"".join(kept) + b"\n" if kept else b""
 
 
-async def events(chunks: AsyncIterable[bytes], limit: int) -> AsyncIterator[Event]:
+async def events(chunks: AsyncIterable[bytes], limit: int, setting: str = "body") -> AsyncIterator[Event]:
     """An event that the stream cuts short is dropped."""
     lines: list[bytes] = []
     line, size, after_return = bytearray(), 0, False
@@ -35,7 +35,7 @@ async def events(chunks: AsyncIterable[bytes], limit: int) -> AsyncIterator[Even
         for piece in ended:
             line += piece
             if (size := size + len(line)) > limit:
-                raise too_long(limit)
+                raise too_long(limit, setting)
             if line:
                 # A client skips a byte order mark, and would find a field that was not read here.
                 lines.append(bytes(line).replace(b"\xef\xbb\xbf", b"", line.startswith(b"\xef\xbb\xbf")))
@@ -45,4 +45,4 @@ async def events(chunks: AsyncIterable[bytes], limit: int) -> AsyncIterator[Even
             line.clear()
         line += rest
         if size + len(line) > limit:
-            raise too_long(limit)
+            raise too_long(limit, setting)

@@ -19,9 +19,9 @@ class Receiver(NamedTuple):
 class NoReplyError(Exception):
     """Its text never quotes the URL, which may hold a credential."""
 
-    def __init__(self, cause: str, *, reached: bool) -> None:
+    def __init__(self, cause: str, *, reached: bool, silent: bool = False) -> None:
         super().__init__(cause)
-        self.reached = reached
+        self.reached, self.silent = reached, silent
 
 
 def new_session() -> aiohttp.ClientSession:
@@ -65,19 +65,19 @@ def replying(seconds: float, *, reached: bool = False) -> Iterator[None]:
     except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.InvalidURL) as error:
         raise NoReplyError(f"no connection could be made ({type(error).__name__})", reached=reached) from None
     except TimeoutError:
-        raise NoReplyError(f"it did not answer within {seconds:g} s", reached=True) from None
+        raise NoReplyError(f"it did not answer within {seconds:g} s", reached=True, silent=True) from None
     except (aiohttp.ClientError, OSError, ValueError) as error:
         raise NoReplyError(f"its reply was lost ({type(error).__name__})", reached=True) from None
 
 
-async def read(reply: aiohttp.ClientResponse, limit: int) -> bytes:
+async def read(reply: aiohttp.ClientResponse, limit: int, setting: str = "body") -> bytes:
     body = bytearray()
     async for chunk in reply.content.iter_any():
         body += chunk
         if len(body) > limit:
-            raise too_long(limit)
+            raise too_long(limit, setting)
     return bytes(body)
 
 
-def too_long(limit: int) -> NoReplyError:
-    return NoReplyError(f"its reply is over {limit} bytes (limits.body)", reached=True)
+def too_long(limit: int, setting: str = "body") -> NoReplyError:
+    return NoReplyError(f"its reply is over {limit} bytes (limits.{setting})", reached=True)

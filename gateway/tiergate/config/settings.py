@@ -124,11 +124,14 @@ class Progress(Model):
 class Price(Model):
     input: Dollars = Field(description="Dollars for a million input tokens.")
     cached: Dollars | None = Field(None, description="For a million cached ones. Without it, as for input.")
+    cache_write: Dollars | None = Field(None, description="For a million written to a cache. Without it, as for input.")
+    cache_write_1h: Dollars | None = Field(None, description="The same, kept for an hour. Without it, as cache_write.")
     output: Dollars = Field(description="For a million output tokens.")
 
 
 class Limits(Model):
     body: Positive = Field(8 * 2**20, description="Bytes in a request, and in a backend's reply.")
+    model_body: Positive = Field(32 * 2**20, description="The same on a model route.")
     command: Positive = Field(256 * 2**10, description="Bytes in a shell command.")
     depth: Annotated[Positive, Field(ge=4, le=200)] = Field(64, description="Levels of nesting in JSON.")
     judging: Seconds = Field(20, description="Time to classify a large call or text before it is denied.")
@@ -219,7 +222,7 @@ class Config(Model):
         """Configured values that must never be stored or shown, whatever they look like."""
         signed: list[AlertReceiver | Witness] = [*self.notify, *self.audit.witnesses]
         for backend in self.backends.values():
-            yield from backend.secrets()
+            yield from backend.credentials()
         for url in (self.database or "", *(endpoint.url or "" for endpoint in signed)):
             yield from secrets_in(url)
         yield from (endpoint.secret for endpoint in signed if endpoint.secret)

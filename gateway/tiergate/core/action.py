@@ -1,4 +1,4 @@
-"""A tool call, and what came of it."""
+"""A call to a tool or to a model, and what came of it."""
 
 from typing import Annotated, Any, Literal
 
@@ -39,17 +39,40 @@ class Offer(Struct, frozen=True, omit_defaults=True):
     change: ToolChange | None = None
 
 
+class ModelCall(Struct, frozen=True, omit_defaults=True):
+    """A request to a model, as far as it is judged and recorded."""
+
+    backend: str
+    route: str
+    model: str
+    prompt_tokens: int  # estimated
+    output_limit: int
+    effort: str | None = None
+    secret_kinds: tuple[str, ...] = ()
+    provider_tools: tuple[str, ...] = ()
+
+
 class Usage(Model):
     model: str | None = None
     input_tokens: Count | None = None
     cached_tokens: Count | None = Field(None, description="A part of input_tokens.")
+    cache_write_tokens: Count | None = Field(None, description="Another part of input_tokens.")
+    cache_write_1h_tokens: Count | None = Field(None, description="The part of those that is kept for an hour.")
     output_tokens: Count | None = None
     reasoning_effort: str | None = None
     usd: Dollars | None = Field(None, description="Without it, the tokens are priced.")
 
     @property
+    def written(self) -> int:
+        return max(self.cache_write_tokens or 0, self.cache_write_1h_tokens or 0)
+
+    @property
+    def given(self) -> int:
+        return max(self.input_tokens or 0, (self.cached_tokens or 0) + self.written)
+
+    @property
     def tokens(self) -> int:
-        return max(self.input_tokens or 0, self.cached_tokens or 0) + (self.output_tokens or 0)
+        return self.given + (self.output_tokens or 0)
 
 
 class Result(Model):

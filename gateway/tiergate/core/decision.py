@@ -9,7 +9,7 @@ from tiergate.core.catalogue import remedy
 from tiergate.core.events import Verdict
 from tiergate.errors import UnavailableError
 
-Kind = Literal["entry", "message", "step"]
+Kind = Literal["entry", "message", "step", "model"]
 
 _STRICTNESS = {"stop": 0, "deny": 1, "hold": 2}
 _REASONS_SHOWN = 3

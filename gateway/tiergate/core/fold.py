@@ -11,7 +11,7 @@ from tiergate.core.brief import LABELS
 from tiergate.core.budget import Resource, Spend
 from tiergate.core.events import Event
 from tiergate.core.run import OPEN_STATES, Checked, Run
-from tiergate.core.trace import ResultTrace, Trace
+from tiergate.core.trace import Reservation, ResultTrace, Trace
 
 Changes = dict[str, Any]
 
@@ -44,7 +44,7 @@ def fold(chain: Sequence[Run], event: Event) -> list[Run]:
 
 
 def _trace(event: Event) -> Trace | ResultTrace | None:
-    if "trace" not in event.payload:
+    if "trace" not in event.payload or event.type == "model.decided":
         return None
     trace = event.payload["trace"]
     return convert(trace, Trace) if event.type == "step.decided" else convert(trace, ResultTrace)
@@ -92,7 +92,7 @@ def _own(run: Run, event: Event, trace: Trace | ResultTrace | None) -> Changes:
     match event.type:
         case "step.decided" if run.state == "active":
             changes["refusals"] = _refusals(run.refusals, event)
-        case "message.decided" if event.verdict == "allow":
+        case "message.decided" if event.verdict == "allow" and "relayed" not in event.payload:
             # What the user asks for again is no loop.
             changes |= {"progress": progress.Progress(), "subagents": {}}
         case "approval.requested":
@@ -146,6 +146,8 @@ def _noted(run: Run, level: int, subject: Run, event: Event) -> Changes:
     match event.type:
         case "run.opened" if level and event.state != "refused":
             return {"counts": _counted(run, {"workers": 1, "depth": max(level - run.counts.get("depth", 0), 0)})}
+        case "model.decided" if "trace" in event.payload:
+            return {"reserved": run.reserved.plus(convert(event.payload["trace"], Reservation).reserved)}
         case "approval.requested":
             return {"counts": _counted(run, {"interventions": 1})}
         case "approval.voted":
@@ -178,7 +180,9 @@ def _stepped(run: Run, level: int, trace: Trace) -> Changes:
 
 
 def _finished(run: Run, trace: ResultTrace, step: int) -> Changes:
-    changes: Changes = {"tool_time": run.tool_time + trace.took, "unpriced": run.unpriced + trace.unpriced}
+    changes: Changes = {"unpriced": run.unpriced + trace.unpriced}
+    if trace.number:
+        changes["tool_time"] = run.tool_time + trace.took
     if trace.released:
         changes["reserved"] = run.reserved.plus(trace.released, -1)
     if trace.spent or (trace.forwarded and trace.seen):

@@ -59,6 +59,15 @@ scope.tools:
   attributes: []
   allowed: {tool: read_file, arguments: {path: README.md}, brief: {scope: {tools: [read_file]}}}
   refused: {command: cat README.md, brief: {scope: {tools: [read_file]}}}
+scope.provider_tool:
+  summary: A request to a model offers a tool that the provider runs, and that the backend's `provider_tools` leaves out.
+  standard: deny
+  strict: deny
+  remedy: Leave that tool out, or have its type added to the backend's `provider_tools`.
+  attributes: []
+  allowed_when: A request offers web search, and the backend lists it.
+  refused_when: It offers a code interpreter, which the backend does not list.
+  test: test_scope_provider_tool
 scope.link_local:
   summary: Reaches a link-local address, where cloud machines hand out credentials.
   standard: deny
@@ -278,6 +287,15 @@ secret.outbound:
   attributes: [to]
   allowed: {tool: send_message, arguments: {text: The token has been rotated}}
   refused: {tool: send_message, arguments: {text: "The token is [secret:github_token:0123456789ab]"}}
+secret.prompt:
+  summary: "A request to a model holds a secret, and its backend has `secrets: deny`."
+  standard: deny
+  strict: deny
+  remedy: Take the secret out of the conversation's history, or start a new conversation.
+  attributes: []
+  allowed_when: A prompt holds no secret.
+  refused_when: A prompt holds a token.
+  test: test_secret_prompt
 
 provenance.untrusted:
   summary: Changes or sends something to a destination that came from untrusted output, not from the user.
@@ -623,6 +641,14 @@ system.classifier:
   allowed_when: The classifier answers.
   refused_when: The classifier raises an error.
   test: test_system_classifier
+system.unreadable:
+  summary: A model produced a tool call with no name, with arguments that are not a JSON object, or over a limit.
+  standard: deny
+  strict: deny
+  remedy: Nothing was run. Make the call again, whole and with a JSON object as its arguments.
+  allowed_when: A model's call has a JSON object as its arguments.
+  refused_when: Its arguments are cut short.
+  test: test_system_unreadable
 system.policy:
   summary: The shipped policy or the team's OPA failed, or gave no usable answer.
   standard: deny

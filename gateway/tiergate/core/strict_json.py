@@ -13,7 +13,8 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _DIGITS = 500
 
 
-def parse(raw: bytes, max_depth: int) -> Any:
+def parse(raw: bytes, max_depth: int, within: int = 0) -> Any:
+    """`within` is how many levels the value lies inside its document."""
     try:
         text = raw.decode().removeprefix("\ufeff")
     except UnicodeDecodeError as error:
@@ -24,7 +25,7 @@ def parse(raw: bytes, max_depth: int) -> Any:
         raise MalformedError(f"The JSON is malformed at character {error.pos + 1}: {error.msg}.") from None
     except RecursionError:
         raise _too_deep(max_depth) from None
-    if text.count("[") + text.count("{") > max_depth and _deeper_than(value, max_depth):
+    if text.count("[") + text.count("{") > max_depth - within and _deeper_than(value, max_depth - within):
         raise _too_deep(max_depth)
     return _mend_surrogates(value) if _ESCAPED_SURROGATE.search(text) else value
 

@@ -27,8 +27,15 @@ class Trace(Struct, frozen=True, omit_defaults=True):
     subagent: str = ""  # keyed digest of the subagent that made it
 
 
+class Reservation(Struct, frozen=True):
+    """The trace of a model call."""
+
+    at: int
+    reserved: Spend
+
+
 class ResultTrace(Struct, frozen=True, omit_defaults=True):
-    number: int  # its step's
+    number: int  # its step's; 0 for a model call
     took: int
     seen: Seen | None = None
     source: Source = "reported"

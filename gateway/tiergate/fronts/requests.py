@@ -12,7 +12,7 @@ def bearer(request: Request) -> str:
     return credential.strip()
 
 
-async def read_body(request: Request, limit: int) -> bytes:
+async def read_body(request: Request, limit: int, setting: str = "body") -> bytes:
     declared = request.headers.get("content-length", "")
     too_large = declared.isdecimal() and int(declared) > limit
     body = bytearray()
@@ -22,5 +22,5 @@ async def read_body(request: Request, limit: int) -> bytes:
             if too_large := len(body) > limit:
                 break
     if too_large:
-        raise TooLargeError(f"The body is over {limit} bytes.", "The setting is limits.body.")
+        raise TooLargeError(f"The body is over {limit} bytes.", f"The setting is limits.{setting}.")
     return bytes(body)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from tiergate.config.backends import Backend
+from tiergate.core.action import ModelCall
 from tiergate.core.brief import Label
 from tiergate.core.progress import Counters
 from tiergate.policy import document
@@ -65,6 +67,13 @@ def describe(
         licences=[document.Licence(one, excuses(licence=one)) for one in reading.licences],
         untrusted=[],
     )
+
+
+def describe_model(call: ModelCall, backend: Backend | None) -> document.Model:
+    """A replay's configuration may lack the backend."""
+    secrets = call.secret_kinds if backend and backend.secrets == "deny" else ()
+    unlisted = [tool for tool in call.provider_tools if not (backend and backend.lists(tool))]
+    return document.Model(call.model, call.backend, list(secrets), unlisted)
 
 
 def _path(use: PathUse, terms: Terms, own: OwnPlaces, excuses: Excuses) -> document.Path:

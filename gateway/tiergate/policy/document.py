@@ -153,6 +153,18 @@ class Call(Struct):
     commands: list[list[str]] | UnsetType = UNSET
 
 
+class Model(Struct):
+    """A request to a model. It has `secret_kinds` only where its backend denies secrets, and does not redact them.
+
+    `provider_tools` are the types of tool that the provider would run, and that the backend does not list.
+    """
+
+    name: str
+    backend: str
+    secret_kinds: list[str]
+    provider_tools: list[str]
+
+
 class Text(Struct):
     """What the classifier made of a goal, a message or a call's arguments. `granted`: a grant covers the domain."""
 
@@ -252,3 +264,4 @@ class Input(Struct):
     approval: Approval | None
     custom: list[Custom]
     exceptions: Exceptions
+    model: Model | None = None

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 
 from tiergate.config.settings import Config
-from tiergate.core.budget import Capped, Caps, Tally
+from tiergate.core.budget import Capped, Caps, Tally, dollars
 from tiergate.core.events import Event
 from tiergate.core.run import Run
-from tiergate.core.trace import ResultTrace, Trace
+from tiergate.core.trace import Reservation, ResultTrace, Trace
 from tiergate.policy.terms import caps_of
 from tiergate.services.recorder import Recorder
 from tiergate.store import queries
@@ -19,10 +19,15 @@ _KEPT_SECONDS = 31 * 86400
 async def read(turn: Recorder, asked: Mapping[Capped, float]) -> Tally:
     """If there is room for what is asked, the commit checks that no other run has taken it meanwhile."""
     caps, agent = turn.terms.caps, turn.run.agent
-    limits = {name: (limit, more) for name, more in asked.items() if (limit := getattr(caps, name)) is not None}
-    ceiling = Ceiling(agent, turn.now - round(caps.per * 1000), limits)
-    tally = await turn.store.read(queries.tally, agent, ceiling.since)
-    if ceiling.admits(tally):
+    since = turn.now - round(caps.per * 1000)
+    tally = await turn.store.read(queries.tally, agent, since)
+    # A model call may ask for more than is left, and then goes only if nothing else is in flight.
+    limits = {
+        name: (limit, min(more, dollars(limit - tally.taken(name))))
+        for name, more in asked.items()
+        if (limit := getattr(caps, name)) is not None
+    }
+    if (ceiling := Ceiling(agent, since, limits)).admits(tally):
         turn.change.ceiling = ceiling
     return tally
 
@@ -32,7 +37,7 @@ def count_move(turn: Recorder, run: Run, cause: Event) -> None:
     _count(turn, turn.now, Tally(runs=int(opened), stops=int(cause.verdict == "stop")))
 
 
-def count_step(turn: Recorder, step: Trace, result: ResultTrace | None = None) -> None:
+def count_step(turn: Recorder, step: Trace | Reservation, result: ResultTrace | None = None) -> None:
     # Released where it was reserved, so that the two leave the window together.
     _count(turn, step.at, Tally(reserved=-result.released.usd if result else step.reserved.usd))
     if result:

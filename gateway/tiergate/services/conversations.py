@@ -14,7 +14,7 @@ from tiergate.services.gateway import Gateway
 from tiergate.services.turns import Turn, know, take
 from tiergate.services.views import Decision
 from tiergate.store import queries
-from tiergate.store.change import Claim, ClaimedError
+from tiergate.store.change import Change, Claim, ClaimedError, Mark
 
 _TRIES = 5
 _ENDED_FOR_IT = (("blocked", "none"), ("refused", None))  # by the gateway or a reviewer
@@ -25,12 +25,25 @@ class Conversation(NamedTuple):
     title: str  # the goal of a run that opens without the user's words
     workdir: str | None = None
     project: Bounds | None = None
+    shared: bool = False  # a later conversation may well have the same name
+
+    @property
+    def lasts(self) -> bool:
+        return self.name is not None and not self.shared
 
 
 async def run_of(gateway: Gateway, caller: Caller, conversation: Conversation) -> str | Decision:
     """The run's id, or the refusal of a new one. A run token is its own conversation."""
     found, _ = await _enter(gateway, caller, conversation, None)
     return found
+
+
+async def open_with(
+    gateway: Gateway, caller: Caller, conversation: Conversation, words: str | None
+) -> tuple[str | Decision, bool]:
+    """Like `run_of`. Also says whether `words` were let in as a new run's goal."""
+    found, entered = await _enter(gateway, caller, conversation, words)
+    return found, entered is not None
 
 
 async def hear(gateway: Gateway, caller: Caller, conversation: Conversation, words: str) -> Decision:
@@ -47,11 +60,20 @@ async def current(gateway: Gateway, caller: Caller, conversation: Conversation) 
     if caller.only_run:
         return caller.only_run
     latest = (await _latest(gateway, caller, conversation)).source
-    return latest if latest and not await _is_over(gateway, latest, conversation) else None
+    return latest if latest and not await is_over(gateway, latest, conversation) else None
+
+
+def scope_of(agent: str) -> str:
+    return f"agent:{agent}"
+
+
+async def remember(gateway: Gateway, marks: list[Mark]) -> None:
+    """For marks that only say where a conversation has got to, and so need no record."""
+    await gateway.ledger.store.commit(Change(remarks=marks))
 
 
 async def _latest(gateway: Gateway, caller: Caller, conversation: Conversation) -> Claim:
-    ledger, scope = gateway.ledger, f"agent:{caller.actor.name}"
+    ledger, scope = gateway.ledger, scope_of(caller.actor.name)
     digest = ledger.keyring.digest("conversation", conversation.name or caller.key)
     return Claim(scope, digest, (await ledger.store.read(queries.find_marks, scope, [digest])).get(digest))
 
@@ -65,7 +87,7 @@ async def _enter(
         return caller.only_run, None
     for _ in range(_TRIES):
         claim = await _latest(gateway, caller, conversation)
-        if claim.source and not await _is_over(gateway, claim.source, conversation):
+        if claim.source and not await is_over(gateway, claim.source, conversation):
             return claim.source, None
         # Flagged words are judged as a message. As a goal they would hold up all that the user says instead.
         goal = words if words and (await gateway.judge.classify(words)).tier < 2 else None
@@ -80,7 +102,7 @@ async def _enter(
     raise StoreError("Other requests kept opening this conversation.")
 
 
-async def _is_over(gateway: Gateway, run_id: str, conversation: Conversation) -> bool:
+async def is_over(gateway: Gateway, run_id: str, conversation: Conversation) -> bool:
     """A pause outlasts any silence, or going quiet would be a way round it."""
 
     def over(run: Run) -> bool:
@@ -88,14 +110,18 @@ async def _is_over(gateway: Gateway, run_id: str, conversation: Conversation) ->
         if run.state in ("passed", "failed", "blocked", "refused"):
             # Over MCP the model can complete its own run. A new one at once would forget its budget and what it read.
             rested = gateway.ledger.store.now() - run.moved_at >= gateway.config.progress.quiet * 1000
-            return conversation.name is not None or rested or (run.state, run.evidence) in _ENDED_FOR_IT
-        return conversation.name is None and quiet and run.state in ("active", "terminated")
+            return conversation.lasts or rested or (run.state, run.evidence) in _ENDED_FOR_IT
+        return not conversation.lasts and quiet and run.state in ("active", "terminated")
 
     if not over((await know(gateway, GATEWAY, run_id)).run):
         return False
 
     async def end(turn: Turn) -> bool:
         if (ends := over(turn.run)) and not turn.run.ended:
+            # Waiting for a reviewer is not going quiet.
+            live = await turn.store.read(queries.live_approvals, run_id) if turn.run.holds else []
+            if any(turn.now < one.expires_at and not (one.for_run and one.state == "approved") for one in live):
+                return False
             turn.record("run.expired", {"reason": "The conversation went quiet (progress.quiet)."}, state="blocked")
             await turn.commit()
         return ends

@@ -1,4 +1,4 @@
-"""From a ruling to a recorded decision. Entries, messages and steps all pass through here."""
+"""From a ruling to a recorded decision. Entries, messages, steps and model calls all pass through here."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -23,12 +23,17 @@ from tiergate.services.turns import Turn
 from tiergate.services.views import Decision
 from tiergate.store import queries
 
-_EVENTS: dict[Kind, EventType] = {"entry": "run.opened", "message": "message.decided", "step": "step.decided"}
+_EVENTS: dict[Kind, EventType] = {
+    "entry": "run.opened",
+    "message": "message.decided",
+    "step": "step.decided",
+    "model": "model.decided",
+}
 
 
 class Question(NamedTuple):
     kind: Kind
-    id: str  # the step's, or the run's
+    id: str  # the step's or the model call's, or else the run's
     digest: str  # what an approval of it is bound to
     asked: dict[str, Any]
     backend: str | None = None
@@ -108,7 +113,7 @@ async def decide(turn: Turn, question: Question, ruling: Ruling, approval: Appro
     turn.record(
         _EVENTS[kind],
         {**question.asked, **more, **scored, "reason": reason, "violations": msgspec.to_builtins(ruling.violations)},
-        step=question.id if kind == "step" else None,
+        step=question.id if kind in ("step", "model") else None,
         approval=approval_id,
         verdict=ruling.verdict,
         rules=rules,

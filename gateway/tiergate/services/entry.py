@@ -91,14 +91,20 @@ async def opened_earlier(gateway: Gateway, caller: Caller, earlier: Decision) ->
     return earlier.model_copy(update={"state": state, "verdict": "deny", "reason": reason, "token": None})
 
 
-async def add_message(gateway: Gateway, caller: Caller, run_id: str, message: Message) -> Decision:
-    caller.require("speak for the user", "agent")
+async def add_message(
+    gateway: Gateway, caller: Caller, run_id: str, message: Message, *, relayed: bool = False, once: Mark | None = None
+) -> Decision:
+    """`relayed` text is only classified: it is not the user's own. `once` is set if the message is let in."""
+    caller.require("speak for the user", "agent", *(["worker"] if relayed else []))
     root, text = (await know(gateway, caller, run_id)).run.root, message.text
-    heard = await _hear(gateway, text, lambda: gateway.judge.provenance.of_words(root, text))
-    question = Question("message", run_id, gateway.ledger.keyring.digest("message", text), {"text": text})
+    heard = await _hear(gateway, text, list if relayed else partial(gateway.judge.provenance.of_words, root, text))
+    asked = {"text": text, "relayed": True} if relayed else {"text": text}
+    question = Question("message", run_id, gateway.ledger.keyring.digest("message", text), asked)
 
     async def act(turn: Turn) -> Decision:
         decision = await _decide(turn, question, heard)
+        if once and decision.verdict == "allow":
+            turn.change.marks.append(once)
         return await decisions.commit(turn, question, decision, decision if decisions.is_final(decision) else None)
 
     return await take(gateway, caller, run_id, act, fresh=False)

@@ -11,5 +11,5 @@ def new_id(prefix: str) -> str:
     return f"{prefix}_{time.time_ns() // 1000:013x}{os.urandom(6).hex()[:11]}"
 
 
-def is_id(text: str) -> bool:
-    return _ID.fullmatch(text) is not None
+def is_id(text: str, prefix: str = "") -> bool:
+    return _ID.fullmatch(text) is not None and text.startswith(prefix)

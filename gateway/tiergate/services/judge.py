@@ -12,19 +12,22 @@ from msgspec.structs import replace
 
 from tiergate.audit.records import Digests
 from tiergate.config.setup import Setup
-from tiergate.core.action import Call, Offer
+from tiergate.core.action import Call, ModelCall, Offer
 from tiergate.core.brief import Brief
 from tiergate.core.budget import Capped
 from tiergate.core.decision import Kind, Ruling
+from tiergate.core.trace import Reservation
 from tiergate.core.workers import failed_task
 from tiergate.errors import ClassifierError, TiergateError, TooLargeError
 from tiergate.policy import document, standing, team_rules
+from tiergate.policy.describe import describe_model
 from tiergate.policy.own_places import OwnPlaces
 from tiergate.policy.reading import Heard, Reading, read, words_of
 from tiergate.policy.server import TeamPolicy
 from tiergate.policy.terms import Terms
 from tiergate.policy.wasm import CompiledPolicy, shipped
 from tiergate.services.classifying import open_classifier
+from tiergate.services.metering import Metering
 from tiergate.services.recall import Recall, Recalled
 from tiergate.services.risk import weigh, weigh_actions
 from tiergate.services.situation import Situation
@@ -47,6 +50,7 @@ class Judge:
         self.redactor = redactor
         self.recall = Recall(self.config, OwnPlaces(setup), keyring.digest, redactor, self.reading)
         self.provenance = self.recall.provenance
+        self.metering = Metering(self.config.prices, redactor)
         self._digest = keyring.digest
         self._classifier = classifier
         self._team = team
@@ -133,6 +137,16 @@ class Judge:
             facts.call.tier = reading.tier
             facts.call.restricted, risk = await weigh_actions(situation, reading, excuses, risk)
         return replace(await self._decide(facts, reading), risk=risk), recalled
+
+    async def model(self, situation: Situation, call: ModelCall) -> tuple[Ruling, Reservation]:
+        terms, reservation = situation.terms, self.metering.reservation(situation, call)
+        asked: standing.Asked = {"tokens": reservation.reserved.tokens, "usd": reservation.reserved.usd}
+        excuses = team_rules.Excuses(terms.exceptions, None, situation.now)
+        facts = self._input("model", situation, excuses, [asked] * len(situation.chain))
+        facts.model = describe_model(call, self.config.backends.get(call.backend))
+        if terms.caps.usd is not None:
+            facts.agent.caps = await _caps(situation, {"usd": asked["usd"]})
+        return await self._decide(facts, None), reservation
 
     def _input(
         self, kind: Kind, situation: Situation, excuses: team_rules.Excuses, asked: Sequence[standing.Asked]

@@ -24,6 +24,7 @@ from tiergate_classifiers.secrets import Redactor
 # Only the gateway writes these, and it reads them back. A password that is also one of its words must not alter them.
 _OWN_WORDS = frozenset(
     {"trace", "place", "vote", "scope", "approval_state", "kind", "method", "outcome", "source", "budget"}
+    | {"secret_kinds"}
 )
 
 

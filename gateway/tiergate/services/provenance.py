@@ -25,7 +25,7 @@ class Provenance:
     def of_brief(self, run: str, brief: Brief, terms: Terms) -> list[Mark]:
         return self.of_words(run, "\n".join([brief.goal, *terms.vouched_words]))
 
-    def of_output(self, run: str, step: str, call: Call, output: object, terms: Terms) -> list[Mark]:
+    def of_output(self, run: str, step: str | None, call: Call, output: object, terms: Terms) -> list[Mark]:
         seen = read_output(call.tool, call.arguments, output, terms.output_trust(call.tool))
         return self._marks(run, "untrusted", seen.untrusted, step) + self._marks(run, "trusted", seen.trusted, step)
 

@@ -1,6 +1,5 @@
 """What a run's memory says of a call, and what the call and its result add to that memory."""
 
-import re
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple, Protocol, TypeVar
 
@@ -8,16 +7,15 @@ import msgspec
 from msgspec.structs import replace
 
 from tiergate.config.settings import Config
-from tiergate.core.action import Call, Outcome, Result, Source, Usage
+from tiergate.core.action import Call, Result
 from tiergate.core.brief import LABELS
-from tiergate.core.budget import Resource, Spend, dollars
 from tiergate.core.progress import Attempt
 from tiergate.core.trace import ResultTrace, Trace
 from tiergate.policy import document, team_rules
 from tiergate.policy.describe import as_written, describe, describe_paths
 from tiergate.policy.own_places import OwnPlaces
 from tiergate.policy.reading import Reading
-from tiergate.services import prices, read_back
+from tiergate.services import metering, read_back
 from tiergate.services.drift import Changes, Drift, Finding, Noted
 from tiergate.services.progress import ProgressReader
 from tiergate.services.provenance import Provenance
@@ -29,7 +27,6 @@ from tiergate_classifiers.secrets import Redactor
 
 T = TypeVar("T")
 
-_NAME = re.compile(r"[\w.:/@-]{1,100}", re.ASCII)
 _WRITING = ("change", "drop")
 _UNSEEN = ("opaque", "unknown_program", "run_download")
 _NOTHING = Finding([], [], Noted([], []))
@@ -101,7 +98,6 @@ class Recall:
         call.missing_rollback = touched.missing_rollback
         reads = read_back.made(self._digest, reading, terms, run.read_back)
         call.skipped_read_back = [] if reads else sorted(set(run.read_back.values()))
-        estimate = reading.call.estimate
         unseen = bool(facts.packages) or any(effect.kind in _UNSEEN for effect in facts.effects)
         trace = Trace(
             number=root.steps + 1,
@@ -115,43 +111,14 @@ class Recall:
             checks=tuple({self._digest(*one.identity(self._redactor)): None for one in reading.checks}),
             label=max((one.label for one in call.labelled), key=LABELS.index, default="public"),
             amounts=tuple(own.amounts),
-            reserved=Spend(estimate.tokens, estimate.usd)
-            if estimate
-            else _guess(situation)
-            if reading.call.backend
-            else Spend(),
-            estimated=estimate is not None,
+            reserved=metering.reserved_by(situation, reading.call),
+            estimated=reading.call.estimate is not None,
             read_back=read_back.needed(self._digest, reading, terms),
             reads=reads,
             subagent=situation.subagent,
         )
         noted = Noted(touched.first + drift.noted.first, touched.latest + drift.noted.latest)
         return Recalled(call, own.violations, trace, noted, drift.edited_tests)
-
-    def settled(
-        self, situation: Situation, step: Trace, outcome: Outcome, usage: Usage | None, source: Source
-    ) -> ResultTrace:
-        """What the step cost, however it ended. An unknown cost is its estimate, not zero."""
-        guessed = situation.root.costliest if outcome == "unknown" else None
-        assumed = step.reserved if step.estimated and outcome != "failed" else guessed or Spend()
-        took = max(situation.now - step.at, 0)
-        trace = ResultTrace(
-            step.number,
-            took,
-            source=source,
-            wrote=step.writes,
-            forwarded=step.forwarded,
-            released=step.reserved,
-            spent=assumed,
-        )
-        if usage is None:
-            return trace
-        usd = prices.cost(usage, self._config.prices)
-        counted = usage.input_tokens is not None or usage.output_tokens is not None or usage.cached_tokens is not None
-        known = usd is not None and (counted or usage.usd is not None)
-        spent = Spend(usage.tokens if counted else assumed.tokens, (usd or 0) if known else assumed.usd)
-        model = f"{self._name(usage.model)} {self._name(usage.reasoning_effort)}" if usage.model else ""
-        return replace(trace, spent=spent, unpriced=usd is None, model=model)
 
     async def of_result(
         self, situation: Situation, name: str, call: Call, step: Trace, result: Result, settled: ResultTrace
@@ -169,22 +136,6 @@ class Recall:
         noted = self._drift.note(shown, await situation.marks(shown.wanted)) if shown else _NOTHING.noted
         trace = replace(settled, seen=seen, checks=step.checks, passed=passed, reads=step.reads, subagent=step.subagent)
         return trace, Noted(origins + noted.first, noted.latest)
-
-    def _name(self, name: str | None) -> str:
-        """Only a plain identifier is kept outside the records."""
-        return name if name and _NAME.fullmatch(name) and self._redactor.text(name) == name else ""
-
-
-def _guess(situation: Situation) -> Spend:
-    """For a forward without an estimate: the costliest step so far or, before any is known, all that is left."""
-    if (known := situation.root.costliest) is not None:
-        return known
-    budgets = [(run, run.budget(limits)) for run, limits in zip(situation.chain, situation.terms.budgets, strict=True)]
-
-    def left(name: Resource) -> float:
-        return max(min((limits[name] - run.used(name, 0) for run, limits in budgets if name in limits), default=0), 0)
-
-    return Spend(int(left("tokens")), dollars(left("usd")))
 
 
 def _passed(result: Result) -> bool:

@@ -104,7 +104,7 @@ class Rehearsal:
         self._fold("step.decided", recalled.trace, recalled.noted, "allow")
         if result is not None:
             self.wait_until(ends)
-            settled = judge.recall.settled(self._situation(), recalled.trace, "done", result.usage, "reported")
+            settled = judge.metering.of_step(self._situation(), recalled.trace, "done", result.usage, "reported")
             read = await judge.recall.of_result(self._situation(), name, call, recalled.trace, result, settled)
             self._fold("step.finished", *read)
         return ruling, reading.facts

@@ -11,6 +11,7 @@ from tiergate.backends.http import Forwarded, unknown
 from tiergate.core.action import Call, Result, Source
 from tiergate.core.budget import Spend
 from tiergate.core.events import SYSTEM
+from tiergate.core.run import Run
 from tiergate.core.trace import Trace
 from tiergate.errors import ClassifierError, ConflictError, NotFoundError, StoreError
 from tiergate.services import attempts, caps, decisions
@@ -36,11 +37,14 @@ class Allowed(NamedTuple):
     trace: Trace
 
 
-async def report(gateway: Gateway, caller: Caller, run_id: str, step_id: str, result: Result) -> StateView:
+async def report(
+    gateway: Gateway, caller: Caller, run_id: str, step_id: str, result: Result, once: Mark | None = None
+) -> StateView:
+    """`once` is set along with the result."""
     caller.require("report a result", "agent", "worker")
 
     async def act(turn: Turn) -> StateView:
-        found = await turn.store.read(queries.step, step_id) if is_id(step_id) else None
+        found = await turn.store.read(queries.step, step_id) if is_id(step_id, "step") else None
         if found is None or found[0].run != run_id or not found[1]:
             raise NotFoundError("This run has no allowed step with that id.")
         step, decided = found
@@ -49,6 +53,7 @@ async def report(gateway: Gateway, caller: Caller, run_id: str, step_id: str, re
             cause = "was forwarded, so its backend gives the result" if decided["backend"] else "already has a result"
             raise ConflictError(f"Step {step_id} {cause}.")
         await _record(turn, _allowed(step, decided), Forwarded("done", result), "reported", late=late)
+        turn.change.marks += [once] if once else []
         await turn.commit(answer := StateView(state=turn.run.state))
         return answer
 
@@ -60,8 +65,7 @@ async def report_as(
     gateway: Gateway, caller: Caller, run_id: str, alias: str, result: Result, *, shared: bool = False
 ) -> StateView:
     """For the latest allowed step under this alias. If identical calls share it, the latest that has no result."""
-    root, digest = (await know(gateway, caller, run_id)).run.root, alias_digest(gateway, run_id, alias)
-    latest = (await gateway.ledger.store.read(queries.find_marks, root, [digest])).get(digest) or ""
+    latest = await step_of(gateway, (await know(gateway, caller, run_id)).run, alias) or ""
     try:
         return await report(gateway, caller, run_id, latest, result)
     except ConflictError:
@@ -69,6 +73,25 @@ async def report_as(
             with suppress(ConflictError):
                 return await report(gateway, caller, run_id, twin, result)
         raise
+
+
+async def step_of(gateway: Gateway, run: Run, alias: str) -> str | None:
+    digest = alias_digest(gateway, run.id, alias)
+    return (await gateway.ledger.store.read(queries.find_marks, run.root, [digest])).get(digest)
+
+
+async def import_result(gateway: Gateway, caller: Caller, run_id: str, call: Call, result: Result, once: Mark) -> None:
+    """An output that the model is shown, and that is no step's one result. It can mislead the model all the same."""
+    judge, known = gateway.judge, await know(gateway, caller, run_id)
+    read = partial(judge.provenance.of_output, known.run.root, None, call, result.output, known.terms)
+    marks = await judge.reading(_size(result), read)
+
+    async def act(turn: Turn) -> None:
+        turn.record("result.imported", {"tool": call.tool, "arguments": call.arguments, "output": result.output})
+        turn.change.marks += [*marks, once]
+        await turn.commit()
+
+    await take(gateway, caller, run_id, act, fresh=False)
 
 
 async def _twins(gateway: Gateway, run_id: str, step_id: str) -> list[str]:
@@ -151,7 +174,8 @@ def _allowed(step: Step, decided: dict[str, Any]) -> Allowed:
 async def _record(turn: Turn, step: Allowed, forwarded: Forwarded, source: Source, *, late: bool = False) -> None:
     recall, result, unread = turn.gateway.judge.recall, forwarded.result, None
     situation = decisions.situation(turn)
-    trace = recall.settled(situation, step.trace, forwarded.outcome, result.usage if result else None, source)
+    usage = result.usage if result else None
+    trace = turn.gateway.judge.metering.of_step(situation, step.trace, forwarded.outcome, usage, source)
     if late:
         trace = replace(trace, took=0, released=Spend(), refunded=step.trace.reserved)
     payload: dict[str, Any] = {"outcome": forwarded.outcome, "source": source}

@@ -15,7 +15,7 @@ from tiergate.core.action import Call, Offer
 from tiergate.core.approval import Approval
 from tiergate.core.decision import Ruling
 from tiergate.core.trace import Trace
-from tiergate.errors import ClassifierError, ConflictError, PolicyError, StoreError
+from tiergate.errors import ClassifierError, PolicyError, StoreError, UnreadableError
 from tiergate.policy.reading import Reading
 from tiergate.services import caps, decisions, receivers, results
 from tiergate.services.callers import Caller
@@ -23,17 +23,15 @@ from tiergate.services.decisions import Question
 from tiergate.services.entry import require_backend
 from tiergate.services.gateway import Gateway
 from tiergate.services.ids import new_id
-from tiergate.services.turns import Turn, know, take
+from tiergate.services.room import POLL_SECONDS, Gone, queue_if_crowded, when_there_is_room
+from tiergate.services.turns import Turn, know
 from tiergate.services.views import Decision
 from tiergate.store import queries
 from tiergate.store.change import Mark, Step
 
-Gone = Callable[[], Awaitable[bool]]
 Carrier = Callable[[results.Allowed], Awaitable[http.Forwarded]]
 
 _Decided = tuple[Decision, Trace | None]
-
-_POLL_SECONDS = 0.5
 
 
 class Proposal(NamedTuple):
@@ -44,10 +42,7 @@ class Proposal(NamedTuple):
     continues: str | None = None  # the state with which the same call's last result asked for input
     answers: object = None  # that input
     subagent: str | None = None  # as the caller's protocol names it; its loops are counted apart
-
-
-class _CrowdedError(Exception):
-    """Calls in flight have reserved what is left of a budget."""
+    unreadable: str | None = None  # why it cannot be judged; it is then only recorded, and denied
 
 
 async def submit(gateway: Gateway, caller: Caller, run_id: str, call: Call, wait: float, gone: Gone) -> Decision:
@@ -68,33 +63,21 @@ async def propose(
     terms = (await know(gateway, caller, run_id)).terms
     reading: Reading | ClassifierError
     try:
+        if proposal.unreadable:
+            raise UnreadableError(proposal.unreadable)
         reading = await gateway.judge.read(call, terms, proposal.offer)
     except ClassifierError as error:
         reading = error
     decide = partial(_decide, proposal=proposal, reading=reading)
-    decision, trace = await _when_there_is_room(gateway, caller, run_id, decide, gone)
+    decision, trace = await when_there_is_room(gateway, caller, run_id, decide, gone)
     metrics.DECISION_SECONDS.observe(time.monotonic() - started)
     deadline = started + min(wait, gateway.config.limits.wait)
     if decision.verdict == "hold" and decision.approval and await _settled(gateway, decision.approval, deadline, gone):
-        decision, trace = await _when_there_is_room(gateway, caller, run_id, decide, gone)
+        decision, trace = await when_there_is_room(gateway, caller, run_id, decide, gone)
     if decision.verdict == "allow" and proposal.carrier and trace:
         step = results.Allowed(run_id, decision.id, call, trace)
         return await _forward(gateway, caller, step, decision, proposal.carrier)
     return decision
-
-
-async def _when_there_is_room(
-    gateway: Gateway, caller: Caller, run_id: str, decide: Callable[..., Awaitable[_Decided]], gone: Gone
-) -> _Decided:
-    """What a forward may cost is the gateway's own guess, so it queues behind others and is not denied at once."""
-    deadline, pause, patient = time.monotonic() + gateway.config.limits.wait, 0.0, True
-    while True:
-        with suppress(_CrowdedError):
-            return await take(gateway, caller, run_id, partial(decide, patient=patient), fresh=pause > 0)
-        await asyncio.sleep(pause := min(2 * pause + 0.02, _POLL_SECONDS))
-        if await gone():
-            raise ConflictError("The caller hung up while the step waited for room in the budget.")
-        patient = time.monotonic() < deadline and gateway.closes_at is None
 
 
 async def _decide(turn: Turn, proposal: Proposal, reading: Reading | ClassifierError, patient: bool) -> _Decided:
@@ -121,13 +104,8 @@ async def _decide(turn: Turn, proposal: Proposal, reading: Reading | ClassifierE
         payload["effects"] = sorted({effect.kind for effect in reading.facts.effects})
     except (ClassifierError, PolicyError) as error:
         ruling = Ruling.failure(error)
-    if (
-        patient
-        and call.backend
-        and not call.estimate
-        and (ruling.verdict, ruling.rules) == ("deny", ("budget.reserved",))
-    ):
-        raise _CrowdedError
+    if patient and call.backend and not call.estimate:
+        queue_if_crowded(ruling)
     trace = recalled.trace if recalled and ruling.verdict == "allow" else None
     if recalled and trace:
         payload["trace"] = msgspec.to_builtins(trace)
@@ -165,7 +143,7 @@ async def _settled(gateway: Gateway, approval_id: str, deadline: float, gone: Go
     while gateway.closes_at is None and (left := deadline - time.monotonic()) > 0 and not await gone():
         voted.clear()
         with suppress(TimeoutError):
-            await asyncio.wait_for(voted.wait(), min(left, _POLL_SECONDS))
+            await asyncio.wait_for(voted.wait(), min(left, POLL_SECONDS))
         with suppress(StoreError):
             approval = await store.read(queries.approval, approval_id)
             if approval and approval.state_at(store.now()) != "pending":

@@ -33,7 +33,7 @@ def deny(
     """`asker` is a function where the store failed before the key could be checked."""
     ledger, ruling = gateway.ledger, Ruling.failure(error)
     reason, time = ruling.explain(ledger.redactor.text), ledger.store.now()
-    denied = denied or new_id("step" if kind == "step" else "run")
+    denied = denied or new_id(kind if kind in ("step", "model") else "run")
     logger.error("Denied %s: %s", denied, error)
 
     async def record() -> None:
@@ -50,7 +50,7 @@ def deny(
         event = Event("system.denied", time, caller.actor, payload, verdict="deny", rules=ruling.rules)
         if reached:
             event = msgspec.structs.replace(event, run=reached.id, agent=reached.agent)
-        event = msgspec.structs.replace(event, step=denied if kind == "step" else None)
+        event = msgspec.structs.replace(event, step=denied if kind in ("step", "model") else None)
         await ledger.store.commit(Change(await ledger.drafts([event])))
 
     gateway.backlog.add(f"the denial {denied}", len(msgspec.json.encode(asked)), record)

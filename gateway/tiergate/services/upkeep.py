@@ -13,10 +13,11 @@ from tiergate.core.run import Run
 from tiergate.errors import StoreError, TiergateError, UnavailableError
 from tiergate.policy.reading import Heard
 from tiergate.policy.terms import Terms
-from tiergate.services import approvals, caps, decisions, erasure, grants, halts, lifecycle, results
+from tiergate.services import approvals, caps, decisions, erasure, grants, halts, lifecycle, model_calls, results
 from tiergate.services.callers import GATEWAY
 from tiergate.services.deliveries import Courier
 from tiergate.services.gateway import Gateway, KnownRun
+from tiergate.services.ids import is_id
 from tiergate.services.turns import Turn
 from tiergate.services.witnesses import Witnesses
 from tiergate.store import chores, log, queries, reviews
@@ -123,7 +124,11 @@ async def _settle_abandoned_steps(gateway: Gateway) -> None:
     store = gateway.ledger.store
     # A step whose result waits in the backlog is not lost.
     steps = [] if gateway.backlog else await store.read(queries.abandoned_steps, store.now(), _BATCH)
-    await _each(partial(results.abandon, gateway, run, step) for run, step in steps if step not in gateway.forwarding)
+    await _each(
+        partial(model_calls.abandon if is_id(step, "model") else results.abandon, gateway, run, step)
+        for run, step in steps
+        if step not in gateway.forwarding
+    )
 
 
 async def _end_idle_runs(gateway: Gateway) -> None:

@@ -89,7 +89,7 @@ class RunRow(SQLModel, table=True):
 
 
 class StepRow(SQLModel, table=True):
-    """An allowed step."""
+    """An allowed step or model call."""
 
     __tablename__ = "steps"
     __table_args__ = (_sparse("ix_steps_lease", "lease", "lease"),)
@@ -166,7 +166,7 @@ class TallyRow(SQLModel, table=True):
 
 
 class AnswerRow(SQLModel, table=True):
-    """The first answer under an Idempotency-Key."""
+    """The first answer under an Idempotency-Key, or what a model front keeps to answer with."""
 
     __tablename__ = "answers"
 

@@ -25,6 +25,11 @@ has_subject if {
 	is_number(input.text.tier)
 }
 
+has_subject if {
+	input.kind == "model"
+	is_object(input.model)
+}
+
 verdict := "stop" if {
 	"stop" in enforced
 } else := "deny" if {
@@ -96,6 +101,7 @@ pending if input.approval.state == "pending"
 warnings contains warning if {
 	verdict != "stop"
 	input.mode == "enforce"
+	input.kind != "model"
 	some family in [rules.budget.warnings, rules.progress.warnings, rules.state.warnings]
 	some warning in family
 	not warning.rule in object.keys(input.exceptions)

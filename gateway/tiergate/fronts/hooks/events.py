@@ -12,7 +12,7 @@ from tiergate.core.action import Result
 from tiergate.core.validation import Model
 from tiergate.errors import InvalidError, TiergateError
 from tiergate.fronts.hooks.folders import SHELLS
-from tiergate.services.replay.transcripts.messages import typed
+from tiergate.services.model_messages import typed
 
 Agent = Literal["claude-code", "codex", "gemini", "cursor"]
 

@@ -21,6 +21,7 @@ from tiergate.services import conversations, entry, results, steps, unstored
 from tiergate.services.callers import Caller
 from tiergate.services.conversations import Conversation
 from tiergate.services.gateway import Gateway
+from tiergate.services.room import Gone
 from tiergate.services.turns import know
 from tiergate.services.views import Decision
 
@@ -46,7 +47,7 @@ class HookAnswer(BaseModel):
     rules: tuple[str, ...] = ()
 
 
-async def answer(gateway: Gateway, caller: Caller, agent: Agent, relayed: HookEvent, gone: steps.Gone) -> HookAnswer:
+async def answer(gateway: Gateway, caller: Caller, agent: Agent, relayed: HookEvent, gone: Gone) -> HookAnswer:
     caller.require("relay a hook's events", "agent", "worker")
     if relayed.moment == "check":
         return HookAnswer(verdict="allow", message=f"The key is that of {caller.actor.name}.")
@@ -66,7 +67,7 @@ async def answer(gateway: Gateway, caller: Caller, agent: Agent, relayed: HookEv
 
 class _Talk:
     def __init__(
-        self, gateway: Gateway, caller: Caller, agent: Agent, relayed: HookEvent, event: Event, gone: steps.Gone
+        self, gateway: Gateway, caller: Caller, agent: Agent, relayed: HookEvent, event: Event, gone: Gone
     ) -> None:
         self._gateway, self._caller, self._agent = gateway, caller, agent
         self._relayed, self._event, self._gone = relayed, event, gone

@@ -16,6 +16,7 @@ from tiergate.errors import ForbiddenError, StoreError
 from tiergate.fronts.mcp import messages
 from tiergate.fronts.mcp.visit import Visit
 from tiergate.services import pins, results, steps, unstored
+from tiergate.services.room import Gone
 from tiergate.services.turns import know
 from tiergate.services.views import Decision
 
@@ -27,9 +28,7 @@ _CONTINUATION = ("inputResponses", "requestState")
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]+:", re.IGNORECASE)
 
 
-async def answer(
-    visit: Visit, backend: str, exchange: Callable[[], Awaitable[Message | bytes]], gone: steps.Gone
-) -> None:
+async def answer(visit: Visit, backend: str, exchange: Callable[[], Awaitable[Message | bytes]], gone: Gone) -> None:
     gateway, caller, request, outlet = visit.gateway, visit.caller, visit.message or {}, visit.outlet
     call, params = _call(request, backend), request["params"]
     reply: Message | bytes = b""

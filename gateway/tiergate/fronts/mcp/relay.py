@@ -34,7 +34,10 @@ class Relay:
         session = None if visit.stateless else self._opened(request.headers.get(SESSION))
         cut = asyncio.get_running_loop().create_future()
         self._sent = Sent(request.method, visit.message, headers, self._owner, session, visit.stateless, cut)
-        visit.outlet.scrub, visit.outlet.name_session = proxy.Scrubber(self._server.settings.secrets()), self._sealed
+        visit.outlet.scrub, visit.outlet.name_session = (
+            proxy.Scrubber(self._server.settings.credentials()),
+            self._sealed,
+        )
 
     async def answer(self) -> None:
         visit, sent = self._visit, self._sent

@@ -4,7 +4,6 @@ import logging
 from urllib.parse import urlsplit
 
 from starlette.requests import ClientDisconnect, Request
-from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from tiergate import errors
@@ -34,12 +33,7 @@ _ERRORS: dict[type[Exception], tuple[int, int]] = {
 logger = logging.getLogger(__name__)
 
 
-def routes(gateway: Gateway) -> list[Route]:
-    front = _Front(gateway)
-    return [Route(path, front, methods=_VERBS) for path in ("/mcp", "/proxy/{backend:path}")]
-
-
-class _Front:
+class Front:
     def __init__(self, gateway: Gateway) -> None:
         self._gateway = gateway
 
@@ -50,7 +44,7 @@ class _Front:
             caller, backend = await admit(gateway, bearer(request)), request.path_params.get("backend")
             if backend is not None and backend not in gateway.mcp:
                 raise errors.NotFoundError("No MCP backend is at this path.", "Each is at /proxy/NAME.")
-            if request.method == "HEAD" or (backend is None and request.method != "POST"):
+            if request.method not in _VERBS or (backend is None and request.method != "POST"):
                 raise RefusedError(messages.INVALID_REQUEST, "Send messages with POST.", 405)
             message = None
             if request.method == "POST":

@@ -131,7 +131,7 @@ class Tree:
             self._running[event.step] = (call, step, True)
         result = validate(BackendResult, payload["result"], "The stored result") if "result" in payload else None
         usage = result.usage if result else None
-        trace = recall.settled(situation, step, payload["outcome"], usage, payload["source"])
+        trace = self._judge.metering.of_step(situation, step, payload["outcome"], usage, payload["source"])
         if late:
             trace = replace(trace, took=0, released=Spend(), spent=trace.spent.plus(step.reserved, -1))
         # What the gateway failed to read never entered the run's memory.

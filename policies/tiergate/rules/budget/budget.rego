@@ -15,25 +15,25 @@ violations contains stop(meter) if {
 }
 
 violations contains stop(meter) if {
-	input.kind == "step"
+	input.kind in {"step", "model"}
 	some meter in input.run.budgets
 	meter.resource in metered
-	beyond(meter.used, meter)
+	spent(meter)
 }
 
 violations contains object.union(finding.of("budget.unpriced", "stop", words, input), {"run": input.run.unpriced}) if {
-	input.kind == "step"
+	input.kind in {"step", "model"}
 	is_string(input.run.unpriced)
 	words := ["A result used tokens that have no price, so the dollar budget cannot be kept"]
 }
 
 violations contains finding.of("budget.reserved", "deny", words, input) if {
-	input.kind == "step"
+	input.kind in {"step", "model"}
 	some meters in [input.run.budgets, input.agent.caps]
 	some meter in meters
 	meter.resource in {"tokens", "usd"}
 	reserves(meter)
-	not beyond(meter.used, meter)
+	not spent(meter)
 	beyond(meter.used + meter.reserved, meter)
 	words := [
 		"Of ", amount(meter.limit, meter), ", ", finding.number(meter.used), " are used, calls in flight have reserved ",
@@ -43,7 +43,7 @@ violations contains finding.of("budget.reserved", "deny", words, input) if {
 
 violations contains finding.of("budget.cap", cap_verdict[input.kind], words, input) if {
 	some meter in input.agent.caps
-	beyond(meter.used, meter)
+	spent(meter)
 	words := ["The agent has reached its cap of ", amount(meter.limit, meter)]
 }
 
@@ -77,14 +77,30 @@ warnings contains {"rule": "budget.cap", "reason": concat("", words)} if {
 	words := ["The agent has used ", finding.number(meter.used), " of its cap of ", amount(meter.limit, meter)]
 }
 
-cap_verdict := {"entry": "hold", "step": "stop"}
+cap_verdict := {"entry": "hold", "step": "stop", "model": "stop"}
 
 beyond(taken, meter) if taken >= meter.limit
 
 # The allowance is for rounding: 0.1 and 0.2 must fit into 0.3.
 beyond(taken, meter) if (taken + meter.asked) - meter.limit > 0.000000001
 
-reserves(meter) if meter.asked > 0
+spent(meter) if meter.used >= meter.limit
+
+# What a model call asks for is the gateway's own guess, which may keep it waiting and never stops its run.
+spent(meter) if {
+	input.kind != "model"
+	beyond(meter.used, meter)
+}
+
+reserves(meter) if {
+	input.kind == "step"
+	meter.asked > 0
+}
+
+reserves(meter) if {
+	input.kind == "model"
+	meter.reserved > 0
+}
 
 reserves(_) if is_string(input.call.backend)
 

@@ -47,3 +47,16 @@ test_warning[name] if {
 	meter := fixture.meter("steps", {"used": used, "asked": 1})
 	count(budget.warnings) == expected with input as fixture.step({"run": {"budgets": [meter]}})
 }
+
+test_model_calls[name] if {
+	some name, [given, expected] in {
+		"alone, whatever it may cost": [{"used": 4, "asked": 70}, set()],
+		"beside another": [{"used": 4, "reserved": 3, "asked": 3}, set()],
+		"too much beside another": [{"used": 4, "reserved": 3, "asked": 4}, {"budget.reserved deny"}],
+		"none left": [{"used": 10, "asked": 1}, {"budget.usd stop"}],
+	}
+
+	step := fixture.step({"run": {"budgets": [fixture.meter("usd", given)]}})
+	found := budget.violations with input as object.union(step, {"kind": "model"})
+	fixture.outcomes(found) == expected
+}

@@ -46,6 +46,11 @@ violations contains finding.of("scope.tools", "deny", words, input) if {
 	words := ["The tool ", input.call.tool, " is not in scope.tools"]
 }
 
+violations contains finding.of("scope.provider_tool", "deny", words, input) if {
+	some tool in input.model.provider_tools
+	words := ["The request offers ", tool, ", which the provider would run where the gateway cannot judge it"]
+}
+
 violations contains finding.of("scope.link_local", "deny", [reaches(use), ", a link-local address"], use) if {
 	some use in input.call.hosts
 	use.kind == "link_local"

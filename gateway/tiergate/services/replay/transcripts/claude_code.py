@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tiergate.services.replay.transcripts import messages
+from tiergate.services import model_messages
 from tiergate.services.replay.transcripts.draft import Draft, count
 
 _INPUTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
@@ -17,7 +17,7 @@ class ClaudeCode:
 
     @staticmethod
     def claims(line: dict[str, Any]) -> bool:
-        spoken = line.get("type") in ("user", "assistant") or messages.is_message(line.get("message"))
+        spoken = line.get("type") in ("user", "assistant") or model_messages.is_message(line.get("message"))
         return spoken and ("message" in line or "sessionId" in line)
 
     def read(self, line: dict[str, Any], number: int) -> Draft:
@@ -40,7 +40,7 @@ class ClaudeCode:
         if isinstance(message, dict):
             self._bill(draft, message, uuid)
             message = {"role": line.get("type"), **_in_folder(message, line.get("cwd"), draft.workdir)}
-        messages.read(draft, message, _typed)
+        model_messages.read(draft, message, _typed)
         return draft
 
     def _bill(self, draft: Draft, message: dict[str, Any], uuid: str) -> None:
@@ -72,4 +72,4 @@ def _typed(text: str) -> str:
     if text.lstrip().startswith("<command-"):
         parts = (text.partition(f"<command-{part}>")[2].partition(f"</command-{part}>")[0] for part in ("name", "args"))
         return " ".join(filter(None, parts))
-    return messages.typed(text)
+    return model_messages.typed(text)

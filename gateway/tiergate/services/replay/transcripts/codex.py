@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tiergate.services.replay.transcripts import messages
+from tiergate.services import model_messages
 from tiergate.services.replay.transcripts.draft import Draft, count
 
 
@@ -26,7 +26,7 @@ class Codex:
             self.drafts[len(self.drafts)] = self._draft = draft = Draft(str(name or self._name), number)
         draft.at(line.get("timestamp"))
         if kind == "response_item":
-            messages.read(draft, payload, messages.typed)
+            model_messages.read(draft, payload, model_messages.typed)
         elif kind != "event_msg":
             draft.works_in(fields.get("cwd"))
             named = {"model": fields.get("model"), "reasoning_effort": fields.get("effort")}

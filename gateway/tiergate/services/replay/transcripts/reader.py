@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from tiergate.core import strict_json
 from tiergate.core.validation import validate
 from tiergate.errors import TiergateError
+from tiergate.services import model_messages
 from tiergate.services.replay.recording import Recording
-from tiergate.services.replay.transcripts import messages
 from tiergate.services.replay.transcripts.claude_code import ClaudeCode
 from tiergate.services.replay.transcripts.codex import Codex
 from tiergate.services.replay.transcripts.draft import Draft
@@ -79,7 +79,7 @@ class Reader:
             return Fault(number, str(error))
 
     def _take(self, value: Any, number: int) -> Iterator[Found | Fault]:
-        if isinstance(value, list) and any(map(messages.is_message, value)):
+        if isinstance(value, list) and any(map(model_messages.is_message, value)):
             value = {"messages": value}
         if isinstance(value, list) and value and all(isinstance(one, dict | list) and one for one in value):
             for one in value:
@@ -91,10 +91,10 @@ class Reader:
             yield from _problems(log.read(value, number), number)
         elif isinstance(listed := value.get("messages", value.get("input")), list):
             yield from self._conversation(value, listed, number)
-        elif messages.is_message(value):
+        elif model_messages.is_message(value):
             self.recognised, self._loose = True, self._loose or Draft(self._name, number)
             self._loose.at(value.get("timestamp"))
-            messages.read(self._loose, value)
+            model_messages.read(self._loose, value)
             yield from _problems(self._loose, number)
         elif isinstance(value.get("type"), str) and "task" not in value:
             self._strays.append(Fault(number, "This is neither a run, a message nor a line of a known log."))
@@ -116,7 +116,7 @@ class Reader:
         draft = Draft(named if type(named) in (str, int) else f"{self._name}#{self._lists}", number)  # type: ignore[arg-type]
         draft.works_in(fields.get("workdir") or fields.get("cwd"))
         for message in listed:
-            messages.read(draft, message)
+            model_messages.read(draft, message)
         yield from _problems(draft, number)
         if draft.empty:
             yield Fault(number, "The messages hold no words of a user's and no call.")

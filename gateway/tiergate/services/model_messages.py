@@ -3,18 +3,32 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, Protocol
 
 from tiergate.core import strict_json
 from tiergate.errors import TiergateError
-from tiergate.services.replay.transcripts.draft import Draft
 
 _DEPTH = 64
 _HEAD = 400
 _EXIT = re.compile(r"^(?:Exit code:? |Process exited with code )(-?\d{1,10})$", re.MULTILINE)
 _CODEX_HEADS = ("Exit code: ", "Chunk ID: ", "Wall time: ")
 _ELEMENT = re.compile(r"<[a-z][a-z_ -]{0,60}>")
+_ABOUT_A_CALL = ("type", "id", "call_id", "status", "environment", "execution", "caller", "created_by")
 _NOT_TYPED = ("# AGENTS.md instructions", "[Request interrupted by user")
+
+
+class Listener(Protocol):
+    """Is told what a message holds. A call's parts come as they were given, and may be anything."""
+
+    problems: list[str]
+
+    def say(self, text: str) -> None: ...
+
+    def call(self, call_id: object, tool: object, arguments: object) -> None: ...
+
+    def tool_of(self, call_id: object) -> str | None: ...
+
+    def answer(self, call_id: object, output: object, exit_code: int | None = None) -> None: ...
 
 
 def is_message(value: object) -> bool:
@@ -30,47 +44,47 @@ def typed(text: str) -> str:
     return "" if whole.startswith(_NOT_TYPED) or (_ELEMENT.match(whole) and whole.endswith(">")) else text
 
 
-def read(draft: Draft, item: Any, words: Callable[[str], str] = str) -> None:
+def read(listener: Listener, item: Any, words: Callable[[str], str] = str) -> None:
     """`words` gives the part of a user's text that is the user's own."""
     match item:
         case {"role": "tool" | "function"}:
-            draft.answer(item.get("tool_call_id") or item.get("name"), *_unwrapped(item.get("content")))
+            listener.answer(item.get("tool_call_id") or item.get("name"), *_unwrapped(item.get("content")))
         case {"role": "user"}:
-            blocks = _blocks(draft, item.get("content"))
+            blocks = _blocks(listener, item.get("content"))
             for block in blocks:
                 if block.get("type") == "tool_result":
-                    _tool_result(draft, block)
-            draft.say("\n".join(filter(None, map(words, _texts(blocks)))))
+                    _tool_result(listener, block)
+            listener.say("\n".join(filter(None, map(words, _texts(blocks)))))
         case {"role": "assistant"}:
-            _reply(draft, item)
+            _reply(listener, item)
         case {"type": str(kind), "call_id": call_id} if kind.endswith("_output"):
-            draft.answer(call_id, *_unwrapped(item.get("output")))
+            listener.answer(call_id, *_unwrapped(item.get("output")))
         case {"type": str(kind), "call_id": call_id} if kind.endswith("_call"):
-            draft.call(call_id, *_item_call(kind, item))
+            listener.call(call_id, *_item_call(kind, item))
         # Instructions, reasoning, and tools that the provider runs itself.
         case {"role": "system" | "developer"}:
             pass
         case {"type": str(kind)} if "role" not in item and kind not in ("function_call", "custom_tool_call"):
             pass
         case _:
-            draft.problems.append("A message is left out: it has no known role, or is a call with no call_id.")
+            listener.problems.append("A message is left out: it has no known role, or is a call with no call_id.")
 
 
-def _reply(draft: Draft, message: dict[str, Any]) -> None:
-    for block in _blocks(draft, message.get("content")):
+def _reply(listener: Listener, message: dict[str, Any]) -> None:
+    for block in _blocks(listener, message.get("content")):
         if block.get("type") == "tool_use":
-            draft.call(block.get("id"), block.get("name"), block.get("input"))
+            listener.call(block.get("id"), block.get("name"), block.get("input"))
     calls = message.get("tool_calls") or []
     if isinstance(older := message.get("function_call"), dict):
         calls = [{"id": older.get("name"), "function": older}]
     for call in calls if isinstance(calls, list) else [calls]:
         match call:
             case {"function": {"name": name} as function}:
-                draft.call(call.get("id"), name, _arguments(function.get("arguments")))
+                listener.call(call.get("id"), name, _arguments(function.get("arguments")))
             case {"custom": {"name": name, "input": text}}:
-                draft.call(call.get("id"), name, {"input": text})
+                listener.call(call.get("id"), name, {"input": text})
             case _:
-                draft.call(None, None, None)
+                listener.call(None, None, None)
 
 
 def _item_call(kind: str, item: dict[str, Any]) -> tuple[object, object]:
@@ -81,23 +95,29 @@ def _item_call(kind: str, item: dict[str, Any]) -> tuple[object, object]:
         return name, {"input": item.get("input")}
     if kind == "function_call":
         return name, _arguments(item.get("arguments"))
-    return kind, _arguments(item.get("action") or item.get("operation") or item.get("arguments"))
+    rest = {key: value for key, value in item.items() if key not in _ABOUT_A_CALL and value is not None}
+    if len(rest) == 1 and rest.keys() <= {"action", "operation", "arguments"}:
+        return kind, _arguments(*rest.values())
+    # What the call does stands on top, where a known tool's reader looks for it.
+    inner = [one for one in (rest.get("action"), rest.get("operation")) if isinstance(one, dict)]
+    return kind, rest | {key: value for one in inner for key, value in one.items()}
 
 
 def _arguments(given: object) -> object:
     if isinstance(given, str) and given.strip():
         with suppress(TiergateError):
             return strict_json.parse(given.encode(), _DEPTH)
-    return given or {}
+        return given
+    return {} if given is None or isinstance(given, str) else given
 
 
-def _tool_result(draft: Draft, block: dict[str, Any]) -> None:
+def _tool_result(listener: Listener, block: dict[str, Any]) -> None:
     call_id, output = block.get("tool_use_id"), _plain(block.get("content"))
     # Claude Code's shell names only an exit code that is not 0.
-    code = 1 if block.get("is_error") else 0 if draft.tool_of(call_id) == "Bash" else None
+    code = 1 if block.get("is_error") else 0 if listener.tool_of(call_id) == "Bash" else None
     if code and isinstance(output, str) and (named := _EXIT.match(output)):
         code, output = int(named[1]), output[named.end() + 1 :]
-    draft.answer(call_id, output, code)
+    listener.answer(call_id, output, code)
 
 
 def _unwrapped(content: object) -> tuple[object, int | None]:
@@ -126,11 +146,11 @@ def _plain(content: object) -> object:
     return "" if content is None else content
 
 
-def _blocks(draft: Draft, content: object) -> list[dict[str, Any]]:
+def _blocks(listener: Listener, content: object) -> list[dict[str, Any]]:
     given = content if isinstance(content, list) else [] if content is None else [content]
     blocks = [{"text": block} if isinstance(block, str) else block for block in given]
     if not all(isinstance(block, dict) for block in blocks):
-        draft.problems.append("Part of a message is left out: its content should be text, or a list of blocks.")
+        listener.problems.append("Part of a message is left out: its content should be text, or a list of blocks.")
     return [block for block in blocks if isinstance(block, dict)]
 
 

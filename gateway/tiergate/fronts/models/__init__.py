@@ -1,0 +1,1 @@
+"""The OpenAI and Anthropic APIs, translated to the one path. Start at `exchange.py`."""

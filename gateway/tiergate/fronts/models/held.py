@@ -1,0 +1,61 @@
+"""A thread's held calls, kept so that the model need not make them again."""
+
+from collections.abc import Sequence
+
+import msgspec
+from msgspec import Struct
+
+from tiergate.core.approval import LIVE_STATES, Approval
+from tiergate.core.run import Run
+from tiergate.fronts.models.dialect import Made
+from tiergate.fronts.models.wire import Json
+from tiergate.services import kept
+from tiergate.services.ledger import Ledger
+from tiergate.store import queries
+
+_LONGEST = 30 * 86_400_000
+
+
+class Held(Struct, frozen=True):
+    approval: str
+    message: Json
+    thinking: list[Json]
+    request: bytes  # the digest of the history that it answered
+    after: list[str]  # while the history's latest call is one of these, the conversation has not moved on
+    with_tools: bool
+
+    @property
+    def made(self) -> Made:
+        return Made(self.message, self.thinking)
+
+
+class Shelf:
+    def __init__(self, ledger: Ledger, run: Run, place: Sequence[str]) -> None:
+        self._ledger, self._run, self._name = ledger, run, ledger.keyring.digest(run.id, "held", place)
+
+    async def due(self, request: bytes, latest_call: str, offers_tools: bool) -> list[Held]:
+        """The calls that answer this request in the model's place."""
+        found, now, due = await self._read(), self._ledger.store.now(), []
+        for held, approval in found:
+            state = approval.state_at(now)
+            goes_on = latest_call in held.after and (offers_tools or not held.with_tools)
+            if goes_on and (state == "approved" or (held.request == request and state in ("pending", "rejected"))):
+                due.append(held)
+        if not due and any(approval.state_at(now) in ("used", "expired") for _, approval in found):
+            await self.change([], [])
+        return due
+
+    async def change(self, done: Sequence[Held], new: Sequence[Held]) -> None:
+        now, gone = self._ledger.store.now(), {one.approval for one in (*done, *new)}
+        found = [one for one in await self._read() if one[0].approval not in gone] + await self._with_approvals(new)
+        live = [(held, one) for held, one in found if one.state_at(now) in (*LIVE_STATES, "rejected")]
+        until = min(max((one.expires_at for _, one in live), default=now), now + _LONGEST)
+        await kept.write(self._ledger, self._run.root, self._name, msgspec.json.encode([one for one, _ in live]), until)
+
+    async def _read(self) -> list[tuple[Held, Approval]]:
+        stored = await kept.read(self._ledger, self._name)
+        return await self._with_approvals(msgspec.json.decode(stored, type=list[Held])) if stored else []
+
+    async def _with_approvals(self, calls: Sequence[Held]) -> list[tuple[Held, Approval]]:
+        approvals = [await self._ledger.store.read(queries.approval, one.approval) for one in calls]
+        return [(held, approval) for held, approval in zip(calls, approvals, strict=True) if approval]
