@@ -3,7 +3,8 @@
 import pytest
 
 from mcp_wire import ScriptedServer, Session
-from serving import PUSH, Receiver
+from providing import Call, Provider, Turn
+from serving import PUSH, Receiver, fake_token
 from tiergate.errors import StoreError
 
 
@@ -199,3 +200,32 @@ def test_provenance_tool_changed(serve, started):
         server.tools = [{"name": "get_rate", "description": description}]
         session.tools()
         assert (session.refusal("get_rate") or {}).get("rules") == rules
+
+
+@pytest.fixture
+def ask_model(serve, started):
+    provider = started(Provider())
+    backend = {"kind": "openai", "url": provider.url, "secrets": "deny", "provider_tools": ["web_search"]}
+    gateway = serve(backends={"models": backend})
+
+    def ask(turn=None, **fields):
+        provider.will(turn or Turn("Done."))
+        reply = gateway.agent.post("/proxy/models/v1/responses", {"model": "gpt-4o", "input": "Tidy up", **fields})
+        return reply.status, gateway.records("model.decided", "step.decided")[-1]["rules"]
+
+    return ask
+
+
+def test_scope_provider_tool(ask_model):
+    assert ask_model(tools=[{"type": "web_search"}]) == (200, [])
+    assert ask_model(tools=[{"type": "code_interpreter"}]) == (403, ["scope.provider_tool"])
+
+
+def test_secret_prompt(ask_model):
+    assert ask_model(instructions="The token has been rotated") == (200, [])
+    assert ask_model(instructions=f"The token is {fake_token()}") == (403, ["secret.prompt"])
+
+
+def test_system_unreadable(ask_model):
+    assert ask_model(Turn(calls=[Call("bash", '{"command": "ls"}')])) == (200, [])
+    assert ask_model(Turn(calls=[Call("bash", '{"command": "l')])) == (200, ["system.unreadable"])
