@@ -98,14 +98,14 @@ def bare_server() -> Iterator[Server]:
 
 
 @asynccontextmanager
-async def stub_backend(outputs: dict[str, object]) -> AsyncIterator[str]:
-    """Answers each run's step with what is in `outputs` for that run."""
+async def stub_backend(outputs: dict[str, object], *routes: web.RouteDef) -> AsyncIterator[str]:
+    """Answers each run's step with what is in `outputs` for that run, and serves any other `routes`."""
 
     async def answer(request: web.Request) -> web.Response:
         return web.json_response({"output": outputs[(await request.json())["run"]], "exit_code": 0})
 
     app = web.Application(client_max_size=2**24)
-    app.router.add_post("/", answer)
+    app.add_routes([web.post("/", answer), *routes])
     runner = web.AppRunner(app, access_log=None)
     await runner.setup()
     try:

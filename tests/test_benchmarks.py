@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -111,3 +112,12 @@ def test_the_hook_is_timed_against_an_empty_python():
     _, *rows = table(benchmark("hook.py", "--rounds", "1"))
 
     assert (len(rows), rows[0][-1]) == (3, "1.0")
+
+
+@linux_only
+def test_models_has_each_routes_calls_delivered():
+    done = benchmark("models.py", "--turns", "1", "4", "--window", "1", "--rounds", "1")
+
+    assert [row[0] for row in table(done)] == ["Route", "Chat completions", "Responses", "Messages"] * 2
+    short, long = map(int, re.search(r"(\d+) KiB at 1 turns, and (\d+)", done.stdout).groups())
+    assert short < long
