@@ -59,7 +59,7 @@ class Model:
         self.first, self.rest, self.go_on = b"", b"", asyncio.Event()
 
     def prepare(self, stream: Stream) -> None:
-        self.first, self.rest = map(framed, stream)
+        self.first, self.rest = framed(stream.first), framed(stream.rest)
         self.go_on.clear()
 
     async def answer(self, request: web.Request) -> web.StreamResponse:
