@@ -29,6 +29,10 @@ def event(envelope: Envelope, payload: dict[str, Any], line: bytes, origin: str)
     actor, kind = envelope.actor, envelope.type
     activity, activity_name = _ACTIVITIES.get(kind.rpartition(".")[2], (99, kind))
     severity = _BY_VERDICT.get(envelope.verdict or "") or _BY_TYPE.get(kind, 1)
+    # Nobody made the call of an imported result here, and a model call's id is no step's.
+    tool = None if kind == "result.imported" else payload.get("tool")
+    types = {"step": "model_call"} if (envelope.step or "").startswith("model_") else {}
+    resources = [{"type": types.get(name, name), "uid": uid} for name in _RESOURCES if (uid := getattr(envelope, name))]
     metadata = {
         "version": VERSION,
         "product": {"name": "Tiergate", "vendor_name": "Tiergate"},
@@ -56,10 +60,10 @@ def event(envelope: Envelope, payload: dict[str, Any], line: bytes, origin: str)
         "actor": {
             "user": {"name": actor.person or actor.name, "uid": actor.name, "type_id": 99, "type": actor.role},
         },
-        "api": {"operation": str(payload.get("tool") or kind), "service": {"name": envelope.backend or "tiergate"}},
+        "api": {"operation": str(tool or kind), "service": {"name": envelope.backend or "tiergate"}},
         # The schema requires one, and the log holds no addresses.
         "src_endpoint": {"name": actor.name},
-        "resources": [{"type": name, "uid": uid} for name in _RESOURCES if (uid := getattr(envelope, name))] or None,
+        "resources": resources or None,
         "unmapped": {name: value for name, value in msgspec.to_builtins(envelope).items() if name not in _MAPPED},
         "raw_data": line.decode(),
     }

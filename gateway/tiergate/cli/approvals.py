@@ -9,6 +9,7 @@ from tiergate.cli.desk import Desk, Place
 from tiergate.cli.grants import application_rows
 from tiergate.cli.options import ConfigFile, DataDir, Json, Key, Limit, Url
 from tiergate.cli.terminal import brief, call_text, coloured, print_json, say, table
+from tiergate.core import model_line
 from tiergate.core.visible import visible
 
 app = Typer(name="approvals", help="See and decide held calls.")
@@ -138,6 +139,9 @@ def _held(approval: dict[str, Any]) -> str:
     held = approval["held"]
     if "application" in held:
         return f"{held['application']['domain']}: {held['application']['purpose']}"
+    if "model" in held:
+        tools = "".join(f", {tool}" for tool in held.get("provider_tools", ()))
+        return f"model call: {model_line.asked(held)}, about {held['prompt_tokens']:,} tokens in{tools}"
     if "tool" in held:
         return call_text(held["tool"], held["arguments"])
     return held.get("text") or (json.dumps(held["brief"], ensure_ascii=False) if "brief" in held else "(erased)")

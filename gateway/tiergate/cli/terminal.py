@@ -14,6 +14,7 @@ _STYLES = {
     **dict.fromkeys(("allow", "active", "passed", "approved", "used", "done", "overturned"), "green"),
     **dict.fromkeys(("hold", "held", "pending", "paused", "unknown", "open", "appealed"), "yellow"),
     **dict.fromkeys(("deny", "stop", "refused", "rejected", "terminated", "failed", "blocked", "revoked"), "red"),
+    "model": "dim",
 }
 # Piped output is not wrapped, so that an id stays whole.
 _UNBOUNDED = 100_000

@@ -1,24 +1,30 @@
 """A run's records as rows that a person can read: when, what, and the detail."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rich.text import Text
 
 from tiergate.cli.terminal import brief, call_text, coloured
+from tiergate.core import model_line
 
 Row = tuple[str, str | Text, str]
 
 
-def rows(records: Iterable[dict[str, Any]]) -> Iterator[Row]:
-    day = None
-    for record in records:
+def rows(records: Sequence[dict[str, Any]]) -> Iterator[Row]:
+    """A model's reply joins its call's row."""
+    day, replies = None, {one["step"]: one["payload"] for one in records if one["type"] == "model.finished"}
+    for record in (one for one in records if one["type"] != "model.finished"):
         date, time = record["time"][:10], record["time"][11:19]
         if day not in (None, date):
             yield date, "", ""
         day = date
         what, detail = _describe(record) if record["payload"] else (record["type"], "(erased)")
+        if record["type"] == "model.decided" and (reply := replies.get(record["step"])):
+            subject, newline, why = detail.partition("\n")
+            what = what if reply["outcome"] == "done" else reply["outcome"]
+            detail = f"{subject} · {brief(model_line.charged(reply), 400)}{newline}{why}"
         yield time, coloured(what), detail
 
 
@@ -26,10 +32,14 @@ def _describe(record: dict[str, Any]) -> tuple[str, str]:
     payload, who = record["payload"], record["actor"].get("person") or record["actor"]["name"]
     if "verdict" in record:
         why = f"\n{brief(payload['reason'], 600)}" if record["rules"] or "approval" in record else ""
+        if "model" in payload and record["verdict"] == "allow" and not why:
+            return "model", brief(model_line.asked(payload))
         return record["verdict"], _subject(record) + why
     match record["type"]:
         case "step.finished":
             return payload["outcome"], _result(payload["result"]) if "result" in payload else payload["reason"]
+        case "result.imported":
+            return "imported", f"{_subject(record)}\n{_result(payload)}"
         case "approval.requested":
             return "pending", f"{record['approval']}, for {payload['quorum']} to approve by {payload['expires_at']}"
         case "approval.voted":
@@ -73,7 +83,9 @@ def _subject(record: dict[str, Any]) -> str:
     if "tool" in payload:
         return brief(call_text(payload["tool"], payload["arguments"]), 200)
     if "text" in payload:
-        return f"message: {brief(payload['text'], 200)}"
+        return f"{'relayed text' if 'relayed' in payload else 'message'}: {brief(payload['text'], 200)}"
+    if "model" in payload:
+        return f"model call: {brief(model_line.asked(payload))}"
     return f"task, tier {record['tier']}" if "brief" in payload else f"{payload['kind']} {payload['id']}"
 
 

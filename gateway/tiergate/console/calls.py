@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from tiergate.core import model_line
 from tiergate.core.visible import visible
 from tiergate_classifiers.calls import shell_text
 from tiergate_classifiers.calls.call import Call
@@ -98,6 +99,8 @@ def headline(held: dict[str, Any]) -> str:
         if held["tool"] == "bash" and list(arguments) == ["command"]:
             return shortened(f"$ {arguments['command']}")
         return shortened(" ".join([held["tool"], *(f"{name}={text_of(value)}" for name, value in arguments.items())]))
+    if "model" in held:
+        return shortened(model_line.asked(held))
     if "application" in held:
         return shortened(f"A {held['application']['domain']} grant: {held['application']['purpose']}")
     return shortened(held["brief"].get("goal", "") if "brief" in held else held.get("text", ""))

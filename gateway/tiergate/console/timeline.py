@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from tiergate.console.calls import headline, shortened, text_of
+from tiergate.core import model_line
 
 Record = dict[str, Any]
+
+_NOUNS = {"brief": "Task", "model": "Model call", "relayed": "Relayed text"}
 
 
 @dataclass
@@ -16,6 +19,7 @@ class Row:
     code: str = ""  # the agent's own call
     text: str = ""
     result: Record | None = None
+    quiet: bool = False  # a model call that needs nobody's attention
 
     @property
     def outcome(self) -> str:
@@ -23,15 +27,17 @@ class Row:
 
 
 def rows(records: Iterable[Record]) -> list[Row]:
-    """From the oldest record to the newest. A result joins its step's row."""
+    """From the oldest record to the newest. A result joins its step's row, and a model's reply its call's."""
     found: list[Row] = []
     steps: dict[str, Row] = {}
     for record in records:
         if record["type"] == "step.finished" and record["step"] in steps:
             steps[record["step"]].result = record
+        elif record["type"] == "model.finished" and record["step"] in steps:
+            _add_reply(steps[record["step"]], record["payload"])
         elif record["type"] != "approval.requested" and record["payload"].get("outcome") != "delivered":
             found.append(row(record))
-            if record["type"] == "step.decided":
+            if record["type"] in ("step.decided", "model.decided"):
                 steps[record["step"]] = found[-1]
     return found
 
@@ -45,11 +51,19 @@ def row(record: Record) -> Row:
         causes = [one["reason"] for one in payload.get("violations", []) if one["rule"] in record["rules"]]
         if "tool" in payload:
             return Row(record, record["verdict"], headline(payload), shortened("; ".join(causes), 300))
-        said = f"{'Task' if 'brief' in payload else 'Message'}: {headline(payload)}"
+        if "model" in payload and record["verdict"] == "allow" and not (record["rules"] or "approval" in record):
+            return Row(record, "model", text=headline(payload), quiet=True)
+        noun = next((noun for name, noun in _NOUNS.items() if name in payload), "Message")
+        said = f"{noun}: {headline(payload)}"
         return Row(record, record["verdict"], text=shortened(" · ".join([said, *causes]), 400))
     match record["type"]:
         case "step.finished":
             word, text = payload["outcome"], f"Result: {_outcome(payload) or 'no output'}"
+        case "model.finished":
+            word, text, quiet = "model", f"Reply: {model_line.charged(payload)}", payload["outcome"] == "done"
+            return Row(record, word if quiet else payload["outcome"], text=shortened(text, 400), quiet=quiet)
+        case "result.imported":
+            word, text = verb, f"A result of no step here: {headline(payload)} → {_outcome({'result': payload})}"
         case "approval.voted":
             scope = " for the rest of the run" * (payload.get("scope") == "run")
             word, text = payload["vote"], _said(f"{who} voted to {payload['vote']}{scope}", payload.get("comment"))
@@ -72,6 +86,15 @@ def row(record: Record) -> Row:
             by = "" if record["actor"]["role"] in ("system", "worker") else f" by {who}"
             text = _said(f"{subject.capitalize()} {verb}{by}", payload.get("reason") or payload.get("name"))
     return Row(record, word, text=shortened(text, 400))
+
+
+def _add_reply(call: Row, finished: Record) -> None:
+    """A late reply supersedes the record that gave the call up."""
+    if finished and call.record["payload"]:
+        alone = row(call.record)
+        call.text = f"{alone.text} · {shortened(model_line.charged(finished), 300)}"
+        done = finished["outcome"] == "done"
+        call.word, call.quiet = alone.word if done else finished["outcome"], alone.quiet and done
 
 
 def _said(what: str, words: str | None) -> str:

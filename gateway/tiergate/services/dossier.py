@@ -18,7 +18,7 @@ from tiergate_classifiers.calls import read_call
 from tiergate_classifiers.calls.facts import Facts
 
 _STEP = re.compile(r"step_[0-9a-f]{24}")
-_RECORDS_BEFORE = 16
+_RECORDS_BEFORE = 32
 _SOURCES = 5
 
 

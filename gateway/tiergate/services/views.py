@@ -18,7 +18,10 @@ from tiergate.store.queries import Entry
 
 T = TypeVar("T")
 
-_HELD = ("tool", "arguments", "backend", "change", "text", "brief", "application")
+_HELD = (
+    *("tool", "arguments", "backend", "change", "text", "relayed", "brief", "application"),
+    *("model", "route", "effort", "prompt_tokens", "output_limit", "provider_tools"),
+)
 
 
 def _absent(value: object) -> bool:
@@ -108,10 +111,12 @@ class ApprovalView(BaseModel):
     grant: str | None
     agent: str
     kind: ApprovalKind
-    held: dict[str, Any] = Field(description="The whole call, message, brief or application, redacted.")
+    held: dict[str, Any] = Field(
+        description="The whole call, message, brief or application, redacted. A model call has no prompt here."
+    )
     rules: tuple[str, ...]
     reasons: list[str] = Field(description="Every reason for the hold, none shortened.")
-    step: str | None = Field(description="The step that was held.")
+    step: str | None = Field(description="The step or model call that was held.")
     tier: int
     quorum: int
     groups: list[str] = Field(description="Each must give one of the approvers.")

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import aiohttp
 
 from tiergate.backends.webhook import new_session
-from tiergate.config.backends import Backend
+from tiergate.config.backends import MODEL_KINDS, Backend
 from tiergate.errors import SetupError
 from tiergate.services.doctor.finding import Seen
 
@@ -25,6 +25,8 @@ async def check(name: str, backend: Backend) -> Seen:
         return _command(setting, backend.command[0], backend)
     try:
         async with asyncio.timeout(_SECONDS):
+            if backend.kind in MODEL_KINDS:
+                return await _model(name, backend)
             return await (_mcp(setting, backend) if backend.kind == "mcp" else _listens(str(backend.url)))
     except ssl.SSLError as error:
         remedy = f"Mend its certificate, name your authority's in SSL_CERT_FILE, or mend {setting}.url."
@@ -40,6 +42,12 @@ async def _listens(url: str) -> Seen:
     _, writer = await asyncio.open_connection(parts.hostname, parts.port or (443 if secure else 80), ssl=secure)
     writer.transport.abort()
     return "ok", "It accepts connections. It was sent nothing."
+
+
+async def _model(name: str, backend: Backend) -> Seen:
+    _, found = await _listens(str(backend.url))
+    key = "Its key was not tried" if backend.key or backend.headers else "It has no key, and gets none from an agent"
+    return "ok", f"{found} {key}. Agents reach it at /proxy/{name}."
 
 
 async def _mcp(setting: str, backend: Backend) -> Seen:

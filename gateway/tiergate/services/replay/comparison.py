@@ -40,7 +40,7 @@ class Answer(NamedTuple):
 
 
 class Matter(NamedTuple):
-    """What was decided: a call, or the user's words."""
+    """What was decided: a call, the user's words, or as text a request to a model."""
 
     place: str  # in its run
     tool: str | None = None

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import msgspec
 
 from tiergate.config.setup import Setup
+from tiergate.core import model_line
 from tiergate.core.budget import Caps
 from tiergate.core.decision import Ruling, is_failure
 from tiergate.core.events import timestamp
-from tiergate.errors import NotFoundError, TiergateError
+from tiergate.errors import NotFoundError, TiergateError, UnreadableError
 from tiergate.services.callers import Caller
 from tiergate.services.judge import Judge, open_judge
 from tiergate.services.ledger import Ledger, new_redactor
@@ -22,9 +23,9 @@ from tiergate.store.replaying import Logged
 from tiergate_classifiers.secrets.scanner import MARKER
 from tiergate_classifiers.text import Classifier
 
-_DECISIONS = ("run.opened", "message.decided", "step.decided", "system.denied")
+_DECISIONS = ("run.opened", "message.decided", "step.decided", "model.decided", "system.denied")
 # The rest of a tree's records can be erased without changing any verdict.
-_FOLDED = ("run.", "message.", "step.", "approval.", "checkpoint.")
+_FOLDED = ("run.", "message.", "step.", "model.", "result.", "approval.", "checkpoint.")
 
 
 class Selection(NamedTuple):
@@ -134,9 +135,10 @@ def _compare(comparison: Comparison, retrial: _Retrial, record: Logged, rulings:
         Answer(str(envelope.verdict), envelope.rules or (), payload.get("reason", "")),
     )
     text = payload.get("text") or payload.get("brief", {}).get("goal")
+    text = model_line.asked(payload) if "model" in payload else text
     place = envelope.step or ("message" if "text" in payload or envelope.type == "message.decided" else "entry")
     matter = Matter(place, payload.get("tool"), payload.get("arguments"), text, envelope.time)
-    if is_failure(recorded.rules):
+    if is_failure(recorded.rules) and recorded.rules != (UnreadableError.rule,):
         return comparison.doubt(tally, matter, "failure", recorded)
     if retrial.lost:
         return comparison.doubt(tally, matter, retrial.lost[0], recorded, retrial.lost[1])

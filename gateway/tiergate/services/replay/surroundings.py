@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from tiergate.core.budget import Capped, Tally
+from tiergate.core.budget import Capped, Spend, Tally
 from tiergate.core.events import EventType, milliseconds
 from tiergate.core.grant import ANY_GRANT, LIVE_GRANT_STATES, GrantState
-from tiergate.core.trace import ResultTrace, Trace
+from tiergate.core.trace import ResultTrace
 from tiergate.policy.terms import Terms, caps_of
 from tiergate.policy.tiers import Permit
 from tiergate.services.caps import stretch_end
@@ -25,7 +25,10 @@ STANDING: tuple[EventType, ...] = (
     *("halt.started", "halt.lifted", "case.opened", "case.extended", "case.decided"),
     *("grant.requested", "grant.started", "grant.revoked", "grant.expired", "approval.requested", "approval.voted"),
 )
-COUNTED: tuple[EventType, ...] = ("run.opened", "message.decided", "step.decided", "step.finished")
+COUNTED: tuple[EventType, ...] = (
+    *("run.opened", "message.decided"),
+    *("step.decided", "step.finished", "model.decided", "model.finished"),
+)
 
 _NOT_ACTIVE = {"state.held", "state.waiting", "state.paused", "state.ended"}
 
@@ -106,12 +109,13 @@ class Surroundings:
         if record.payload is None:
             if envelope.step and envelope.verdict in (None, "allow"):
                 self._cost_erased[agent] = stretch_end(caps, record.time)
-        elif envelope.type == "step.finished":
+        elif envelope.type in ("step.finished", "model.finished"):
             result = msgspec.convert(record.payload["trace"], ResultTrace)
             count(record.time - result.took, Tally(reserved=-result.released.usd))
-            count(record.time, Tally(usd=result.spent.usd))
+            count(record.time, Tally(usd=result.spent.plus(result.refunded, -1).usd))
         elif "trace" in record.payload:
-            count(record.time, Tally(reserved=msgspec.convert(record.payload["trace"], Trace).reserved.usd))
+            reserved = msgspec.convert(record.payload["trace"].get("reserved", {}), Spend)
+            count(record.time, Tally(reserved=reserved.usd))
         # Twice the window, because the times of concurrent records are not quite in order.
         while stretches and (oldest := next(iter(stretches))) < record.time - caps.per * 2000:
             del stretches[oldest]

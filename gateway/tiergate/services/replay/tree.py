@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from tiergate.core.action import BackendResult, Call, Offer
+from tiergate.core.action import BackendResult, Call, ModelCall, Offer, Usage
 from tiergate.core.brief import Brief
 from tiergate.core.budget import Spend
 from tiergate.core.decision import Ruling, Violation, is_failure
@@ -17,7 +17,7 @@ from tiergate.core.events import Event
 from tiergate.core.fold import fold, opened
 from tiergate.core.halts import is_halted
 from tiergate.core.run import Run
-from tiergate.core.trace import Trace
+from tiergate.core.trace import Reservation, Trace
 from tiergate.core.validation import validate
 from tiergate.core.workers import failed_task, fails_task
 from tiergate.policy.terms import Terms
@@ -45,6 +45,7 @@ class Tree:
         self._terms: dict[str, Terms] = {}
         self._marks, self._holds = Marks(), Holds()
         self._running: dict[str | None, tuple[Call, Trace, bool]] = {}  # and whether it was given up as unknown
+        self._asking: dict[str | None, tuple[str, Reservation, Spend | None]] = {}  # and its charge, if given up
         self._last = Ruling("allow", [])
 
     async def take(self, record: Logged, payload: dict[str, Any]) -> Ruling | None:
@@ -56,11 +57,16 @@ class Tree:
         if event.type != "run.opened" and run not in self._runs:
             raise ErasedError
         if event.verdict:
-            call, self._last = await (self._step if event.step else self._words)(run, event)
+            decide = {"step.decided": self._step, "model.decided": self._model}.get(event.type, self._words)
+            call, self._last = await decide(run, event)
             self._holds.decided(envelope, call, self._last.verdict == "hold")
             return self._last
         if event.type == "step.finished":
             await self._finish(run, event)
+        elif event.type == "model.finished":
+            self._charge(run, event)
+        elif event.type == "result.imported":
+            self._import(run, event)
         elif event.type.startswith("approval."):
             if self._holds.follow(envelope, event.time, payload):
                 self._fold(run, event)
@@ -78,7 +84,7 @@ class Tree:
         ruling = _failure(event) or await judge.text(
             "entry" if entry else "message", self._situation(run, event.time, call), await judge.hear(said)
         )
-        if not entry and event.verdict == "allow":
+        if not entry and event.verdict == "allow" and "relayed" not in event.payload:
             self._marks.keep(judge.provenance.of_words(root, said))
         elif entry and not self._runs[run].delegated and (event.state != "refused" or ruling.verdict == "allow"):
             self._marks.keep(judge.provenance.of_brief(root, said, self._terms[run]))
@@ -97,7 +103,7 @@ class Tree:
         return brief
 
     async def _step(self, run: str, event: Event) -> tuple[str, Ruling]:
-        call, payload = call_of(event.payload), dict[str, Any]()
+        call, payload = call_of(event.payload), _following(event)
         digest = self._judge.call_digest(call)
         if (ruling := _failure(event)) is None:
             reading = await self._judge.read(call, self._terms[run], msgspec.convert(event.payload, Offer))
@@ -110,8 +116,18 @@ class Tree:
                 self._running[event.step] = (call, recalled.trace, False)
             elif ruling.refusal:
                 payload["refusal"] = True
-        if "follows" in event.payload:
-            payload["follows"] = event.payload["follows"]
+        self._decided(run, event, ruling, payload)
+        return digest, ruling
+
+    async def _model(self, run: str, event: Event) -> tuple[str, Ruling]:
+        call = msgspec.convert(event.payload, ModelCall)
+        digest, payload = self._digest("model", call), _following(event)
+        if (ruling := _failure(event)) is None:
+            self._holds.tell_apart(event, digest)
+            ruling, reservation = await self._judge.model(self._situation(run, event.time, digest), call)
+            if event.verdict == "allow":
+                payload["trace"] = msgspec.to_builtins(reservation)
+                self._asking[event.step] = (call.model, reservation, None)
         self._decided(run, event, ruling, payload)
         return digest, ruling
 
@@ -140,6 +156,27 @@ class Tree:
             self._marks.note(noted)
         self._fold(run, replace(event, payload={"trace": msgspec.to_builtins(trace)}))
 
+    def _charge(self, run: str, event: Event) -> None:
+        metering, payload, usage = self._judge.metering, event.payload, None
+        if event.step not in self._asking:
+            return  # a second record of one reply
+        model, reservation, earlier = self._asking.pop(event.step)
+        if "usage" in payload:
+            usage = validate(Usage, payload["usage"], "The stored usage")
+            usage = usage.model_copy(update={"model": metering.billed_as(model, usage.model)})
+        trace = metering.of_model_call(event.time, reservation, usage)
+        if earlier is not None:
+            trace = replace(trace, took=0, released=Spend(), refunded=earlier)
+        elif payload["outcome"] == "unknown":
+            self._asking[event.step] = (model, reservation, trace.spent)
+        self._fold(run, replace(event, payload={"trace": msgspec.to_builtins(trace)}))
+
+    def _import(self, run: str, event: Event) -> None:
+        root, payload = self._runs[run].root, event.payload
+        call = Call.model_construct(tool=payload["tool"], arguments=payload["arguments"])
+        self._marks.keep(self._judge.provenance.of_output(root, None, call, payload["output"], self._terms[run]))
+        self._fold(run, event)
+
     def _would_happen(self, run: Run, event: Event) -> bool:
         if event.type == "run.resumed":
             return run.state == "paused"
@@ -166,7 +203,11 @@ class Tree:
         return Situation(self._chain(run), terms, now, memory, approval, halted)
 
 
+def _following(event: Event) -> dict[str, Any]:
+    return {"follows": event.payload["follows"]} if "follows" in event.payload else {}
+
+
 def _failure(event: Event) -> Ruling | None:
-    """A denial that came from a fault of the gateway's, and not from the policy, stands."""
+    """A denial that came from a fault or an unreadable call, and not from the policy, stands."""
     rules = event.rules or ()
     return Ruling("deny", [Violation(rule, "deny", "") for rule in rules]) if is_failure(rules) else None

@@ -33,6 +33,7 @@ class Volumes(Struct):
     erased: int = 0
     runs: int = 0
     workers: int = 0  # among the runs
+    model_calls: int = 0  # allowed ones, which the verdicts leave out
     verdicts: Counter[str] = field(default_factory=Counter)
     endings: Counter[str] = field(default_factory=Counter)
     types: Counter[str] = field(default_factory=Counter)
@@ -103,10 +104,13 @@ class Activity:
 
     def _decided(self, seen: Seen, verdict: str) -> None:
         envelope = seen.envelope
-        self._volumes.verdicts[verdict] += 1
-        self._hours[seen.time // _HOUR][verdict] += 1
-        if envelope.agent:
-            self._agents[envelope.agent][verdict] += 1
+        routine = (envelope.type, verdict) == ("model.decided", "allow")
+        self._volumes.model_calls += routine
+        if not routine:
+            self._volumes.verdicts[verdict] += 1
+            self._hours[seen.time // _HOUR][verdict] += 1
+            if envelope.agent:
+                self._agents[envelope.agent][verdict] += 1
         # Under its strictest rule alone, so that the columns add up to the totals.
         if envelope.rules:
             self._rules[envelope.rules[0]]["observed" if verdict == "allow" else verdict] += 1
@@ -115,7 +119,7 @@ class Activity:
         if verdict in ("deny", "stop"):
             about = (envelope.seq, envelope.time, envelope.run, envelope.agent)
             self._refused(Refusal(*about, verdict, envelope.rules or (), seen.asked))
-        else:
+        elif not routine:
             self._last_refused.pop(envelope.run, None)
 
     def _refused(self, new: Refusal) -> None:

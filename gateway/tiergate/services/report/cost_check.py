@@ -14,7 +14,7 @@ COST = Wording(
     "Cost is known per accepted task, and compared with a lower reasoning effort",
     "Each task that passed in the period must have reported usage, all of it priced, and its agent must have "
     "ended such tasks on the same model at a lower reasoning effort or, if its own is low, at another.",
-    "Usage is as results report it. The tasks at each effort may not be alike.",
+    "Usage is as results and model providers report it. The tasks at each effort may not be alike.",
     "No task passed in the period.",
 )
 _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")

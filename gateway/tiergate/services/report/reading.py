@@ -35,7 +35,7 @@ class Place(Struct):
 
 
 class Trace(Struct):
-    """A step's or a result's."""
+    """A step's, a result's or a model call's."""
 
     writes: bool = False
     may_write: bool = False
@@ -44,6 +44,7 @@ class Trace(Struct):
     label: str = "public"
     passed: bool = False
     spent: Spend = Spend()
+    refunded: Spend = Spend()
     unpriced: bool = False
     model: str = ""
 
@@ -63,6 +64,9 @@ class Payload(Struct):
     text: str | None = None
     tool: str | None = None
     arguments: dict[str, Any] = {}
+    output: Any = None
+    model: str | None = None
+    secret_kinds: list[str] = []
     domain: str | None = None
     violations: list[Violation] = []
     trace: Trace | None = None
@@ -106,6 +110,8 @@ class Seen(NamedTuple):
         """What a decision is about."""
         if (payload := self.payload) is None:
             return None
+        if payload.model is not None:
+            return excerpt(f"A call to the model {payload.model}")
         if payload.tool is None:
             return excerpt(payload.brief.goal if payload.brief else payload.text or "")
         if payload.tool == "bash" and list(payload.arguments) == ["command"]:

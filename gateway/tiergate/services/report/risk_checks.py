@@ -22,11 +22,13 @@ LEAKS = Wording(
     "No secret, labelled data or refused licence entered a prompt or the log",
     "The period's goals, messages, calls, results and comments are searched for the marks left where a secret was "
     "taken out, for use of labelled data, and for notices of refused licences.",
-    "Tiergate sees only what passes through it, not a model's whole prompt. A secret in no known form is missed.",
+    "Tiergate sees a model's whole prompt only if the call passes through it, and then looks only for secrets. "
+    "A secret in no known form is missed.",
     "No run did anything in the period.",
 )
 _WRITTEN = (
     "step.finished",
+    "result.imported",
     "checkpoint.saved",
     "note.added",
     "run.completed",
@@ -124,11 +126,15 @@ class LeakCheck:
                 self.findings.missed(run.id, f"{where} held a secret ({sure[0]}). It was kept out of the log.")
             else:
                 self.findings.unseen(run.id, f"{where} held what may be a password. It was kept out of the log.")
+        if payload.secret_kinds:
+            self.findings.missed(
+                run.id, f"{where} had a secret ({payload.secret_kinds[0]}) in its prompt. It was kept from the model."
+            )
         if payload.trace and payload.trace.label != "public":
             self.findings.missed(run.id, f"{where} allowed the use of data labelled {payload.trace.label}.")
         if run.licences:
             said = [payload.brief and payload.brief.goal, payload.text, payload.arguments, payload.result, payload.diff]
-            declared = declared_licences("\n".join(_strings(said)))
+            declared = declared_licences("\n".join(_strings([*said, payload.output])))
             if refused := sorted(one for one in declared if refuses(run.licences, one)):
                 self.findings.missed(run.id, f"{where} holds text under the refused licence {refused[0]}.")
 

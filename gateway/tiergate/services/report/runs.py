@@ -131,7 +131,7 @@ class Runs:
 def _take_in(run: Run, seen: Seen) -> None:
     kind, payload = seen.envelope.type, seen.payload
     if payload is None:
-        if kind.startswith(("step.", "checkpoint.", "run.")):
+        if kind.startswith(("step.", "model.", "checkpoint.", "run.")):
             for one in (run, *run.above):
                 one.gaps = True
     elif kind == "checkpoint.saved" and payload.diff and payload.diff.strip():
@@ -142,10 +142,11 @@ def _take_in(run: Run, seen: Seen) -> None:
         if trace.may_write and not trace.checks:
             run.ran_code, run.diff = True, run.diff and "overtaken"
     elif trace:
+        usd = trace.spent.usd - trace.refunded.usd
         for one in (run, *run.above):
             one.passes.update(trace.checks if trace.passed else ())
-            one.usd += trace.spent.usd
+            one.usd += usd
             one.metered |= bool(trace.spent or trace.model)
             one.unpriced |= trace.unpriced
         if trace.model and (trace.model in run.top.models or len(run.top.models) < _MODELS_KEPT):
-            run.top.models[trace.model] += round(trace.spent.usd * 1e9)
+            run.top.models[trace.model] += round(usd * 1e9)

@@ -13,7 +13,7 @@ class ClaudeCode:
         self._name = name
         self.drafts: dict[str, Draft] = {}
         self._seen: set[str] = set()
-        self._billed: dict[str, tuple[int, int, int]] = {}  # by reply
+        self._billed: dict[str, tuple[int, ...]] = {}  # by reply
 
     @staticmethod
     def claims(line: dict[str, Any]) -> bool:
@@ -46,12 +46,15 @@ class ClaudeCode:
     def _bill(self, draft: Draft, message: dict[str, Any], uuid: str) -> None:
         """Each block of one reply has a line, and each such line gives the reply's usage so far."""
         if isinstance(usage := message.get("usage"), dict):
+            written = usage.get("cache_creation")
             now = (
                 sum(count(usage, name) for name in _INPUTS),
                 count(usage, _INPUTS[-1]),
                 count(usage, "output_tokens"),
+                count(usage, "cache_creation_input_tokens"),
+                count(written, "ephemeral_1h_input_tokens") if isinstance(written, dict) else 0,
             )
-            before = self._billed.get(reply := str(message.get("id") or uuid), (0, 0, 0))
+            before = self._billed.get(reply := str(message.get("id") or uuid), (0,) * len(now))
             if now > before:
                 self._billed[reply] = now
                 draft.model = {"model": str(message.get("model") or "")}

@@ -5,6 +5,8 @@ from typing import Any
 from tiergate.services import model_messages
 from tiergate.services.replay.transcripts.draft import Draft, count
 
+_COUNTS = ("input", "cached_input", "output", "cache_write_input")
+
 
 class Codex:
     def __init__(self, name: str) -> None:
@@ -35,6 +37,6 @@ class Codex:
             # The same count is written again whenever the rate limits change.
             case {"type": "token_count", "info": {"total_token_usage": total, "last_token_usage": dict(last)}}:
                 if total != self._total:
-                    draft.spend(*(count(last, f"{name}_tokens") for name in ("input", "cached_input", "output")))
+                    draft.spend(*(count(last, f"{name}_tokens") for name in _COUNTS))
                 self._total = total
         return draft

@@ -69,9 +69,10 @@ class Draft:
             self._times[index][1] = self._now
             self._unbilled.clear()
 
-    def spend(self, given: int, cached: int, output: int) -> None:
+    def spend(self, given: int, cached: int, output: int, written: int = 0, for_an_hour: int = 0) -> None:
         """Only a result carries usage, so a model's reply is charged with the next one."""
         self._unbilled += Counter(input_tokens=given, cached_tokens=cached, output_tokens=output)
+        self._unbilled += Counter(cache_write_tokens=written, cache_write_1h_tokens=for_an_hour)
 
     def finished(self) -> Transcript:
         # A brief cannot name a Windows folder.
