@@ -1,5 +1,6 @@
 """Each call in a reply as a step, and its decision in words that a model can act on."""
 
+import asyncio
 from collections.abc import Sequence
 
 from tiergate.core.action import Call
@@ -34,10 +35,19 @@ class Gate:
         return [one.made for one in self._due]
 
     async def __call__(self, calls: Sequence[Made]) -> list[Notice | None]:
+        """It ends even if the client leaves, as one that waits for a vote may: a held call has to be kept."""
+        judging = asyncio.create_task(self._judge_all(calls))
+        try:
+            return await asyncio.shield(judging)
+        finally:
+            await asyncio.gather(judging, return_exceptions=True)
+
+    async def _judge_all(self, calls: Sequence[Made]) -> list[Notice | None]:
         notices = [await self._judge(call) for call in calls]
         if calls and (self._held or self._due):
             # Before the agent hears of a hold, since it may ask again at once.
-            await self._shelf.change(self._due, [self._kept(*one) for one in self._held])
+            kept = [self._kept(*one) for one in self._held]
+            await self._shelf.change(self._due, kept, self.released if self._due else ())
         return notices
 
     def _kept(self, approval: str, made: Made) -> Held:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tiergate.core.approval import LIVE_STATES, Approval
 from tiergate.core.run import Run
@@ -45,9 +46,14 @@ class Shelf:
             await self.change([], [])
         return due
 
-    async def change(self, done: Sequence[Held], new: Sequence[Held]) -> None:
+    async def change(self, done: Sequence[Held], new: Sequence[Held], released: Sequence[str] = ()) -> None:
+        """`released` are calls that went from this shelf. With those, the conversation has not moved on."""
         now, gone = self._ledger.store.now(), {one.approval for one in (*done, *new)}
-        found = [one for one in await self._read() if one[0].approval not in gone] + await self._with_approvals(new)
+        found = [
+            (replace(held, after=[*held.after, *released]), approval)
+            for held, approval in await self._read()
+            if held.approval not in gone
+        ] + await self._with_approvals(new)
         live = [(held, one) for held, one in found if one.state_at(now) in (*LIVE_STATES, "rejected")]
         until = min(max((one.expires_at for _, one in live), default=now), now + _LONGEST)
         await kept.write(self._ledger, self._run.root, self._name, msgspec.json.encode([one for one, _ in live]), until)

@@ -161,6 +161,8 @@ class Reader:
         _one_spelling(_IN_A_MESSAGE, [*tools, *(one for tool in tools for one in objects(tool.get("tools")))])
         if not isinstance(fields.get("tools"), list | None):
             raise InvalidError("tools should be a list.")
+        if not isinstance(fields.get("stream"), bool | None):
+            raise InvalidError("stream should be true or false.")
         piece = self._searched(fields, len(encode(fields)), dialect)
         return piece._replace(size=max(piece.size - len(text(fields.get(dialect.history))), 0))
 

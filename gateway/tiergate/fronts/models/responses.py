@@ -51,6 +51,7 @@ class Responses(Itemised):
         self.withheld: list[tuple[Json, Notice]] = []
         self._hosts_a_shell = "shell" in self.provider_tools(fields)
         self._reasoning: list[Json] = []
+        self._parted = False  # the latest reasoning went with an item that is no call
         self._verdicts: dict[tuple[bytes, int], Notice | None] = {}
         self._met = Counter[bytes]()
         self._sequence: int | None = None  # the next event's
@@ -166,11 +167,15 @@ class Responses(Itemised):
             self._met[same] += 1
             names.append((same, self._met[same]))
         new = {name: call for name, call in zip(names, calls, strict=True) if name not in self._verdicts}
-        notices = await self.judge([Made(call, self._reasoning) for call in new.values()])
+        notices = await self.judge([self._made(call) for call in new.values()])
         self._verdicts.update(zip(new, notices, strict=True))
         self.withheld += [(call, notice) for call, notice in zip(new.values(), notices, strict=True) if notice]
         self._reasoning = []
         return [self._verdicts[name] for name in names]
+
+    def _made(self, call: Json) -> Made:
+        # Should the call be kept, its id would ask for that reasoning a second time.
+        return Made({key: one for key, one in call.items() if key != "id" or not self._parted}, self._reasoning)
 
     def item_of(self, notice: Notice) -> Json:
         content = [{"type": "output_text", "text": notice.text, "annotations": [], "logprobs": []}]
@@ -178,7 +183,10 @@ class Responses(Itemised):
         return {"type": "message", "id": name, "role": "assistant", "status": "completed", "content": content}
 
     def thought(self, item: Json) -> None:
-        self._reasoning = [*self._reasoning, item] if item.get("type") == "reasoning" else self._reasoning
+        if item.get("type") == "reasoning":
+            self._reasoning, self._parted = [*self._reasoning, item], False
+        elif self._reasoning and not self.is_call(item):
+            self._reasoning, self._parted = [], True
 
     def events_for(self, item: Json) -> list[Json]:
         start, at, middle = item, {"item_id": item.get("id")}, list[Json]()
