@@ -19,6 +19,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import cycle
 from typing import Any, NamedTuple
 
 ROUTES = ("chat", "responses", "messages")
@@ -27,6 +28,12 @@ MODES = ("whole", "events", "stream")
 PATHS = {"chat": "/v1/chat/completions", "responses": "/v1/responses", "messages": "/v1/messages"}
 MODEL = "scripted"
 DONE = "[DONE]"
+
+
+def spread(cases, on_all=()):
+    """Rows of a route and a case. A case in which routes do not differ goes to just one of them."""
+    turns = cycle(ROUTES)
+    return [(route, case) for case in cases for route in (ROUTES if case in on_all else [next(turns)])]
 
 
 def fresh(prefix):
@@ -97,7 +104,7 @@ class Request:
         return next((route for route, end in PATHS.items() if path.endswith(end.removeprefix("/v1"))), None)
 
 
-def pieces(text, size=7):
+def pieces(text, size=12):
     return [text[start : start + size] for start in range(0, len(text), size)]
 
 
