@@ -128,7 +128,7 @@ def test_embeddings_are_counted(rig, refused):
 
 
 def test_calls_that_fit_are_in_flight_together(rig, in_background):
-    run, resume = rig.open(budget={"usd": 1000}), threading.Event()
+    run, resume = rig.open(budget={"usd": 2000}), threading.Event()
     rig.will(*(Turn("Done.", hang=0, resume=resume) for _ in range(6)))
 
     asking = [in_background(rig.begin("chat", run=run).say, "Tidy up") for _ in range(6)]

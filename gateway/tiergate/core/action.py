@@ -45,6 +45,7 @@ class ModelCall(Struct, frozen=True, omit_defaults=True):
     backend: str
     route: str
     model: str
+    request: str  # keyed digest of all of it, which an approval is bound to
     prompt_tokens: int  # estimated
     output_limit: int
     effort: str | None = None

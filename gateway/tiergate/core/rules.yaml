@@ -402,7 +402,7 @@ budget.unpriced:
   summary: Under a dollar budget or cap, a result used tokens that have no price.
   standard: stop
   strict: stop
-  remedy: Report `usd` with the usage, or have the model added to `prices` in the configuration. A reviewer can then resume the run.
+  remedy: Have the model added to `prices` in the configuration, or report `usd` with a step's usage. A reviewer can then resume the run.
   attributes: []
   allowed: {command: ls docs, before: [{command: ls, usage: {model: house-model, input_tokens: 900, usd: 0}}], brief: {budget: {usd: 1}}}
   refused: {command: ls docs, before: [{command: ls, usage: {model: house-model, input_tokens: 900}}], brief: {budget: {usd: 1}}}

@@ -25,7 +25,7 @@ class Conversation(NamedTuple):
     title: str  # the goal of a run that opens without the user's words
     workdir: str | None = None
     project: Bounds | None = None
-    shared: bool = False  # a later conversation may well have the same name
+    shared: bool = False  # it is just starting, and an earlier one may well have had the same name
 
     @property
     def lasts(self) -> bool:
@@ -113,17 +113,26 @@ async def is_over(gateway: Gateway, run_id: str, conversation: Conversation) -> 
             return conversation.lasts or rested or (run.state, run.evidence) in _ENDED_FOR_IT
         return not conversation.lasts and quiet and run.state in ("active", "terminated")
 
-    if not over((await know(gateway, GATEWAY, run_id)).run):
+    run = (await know(gateway, GATEWAY, run_id, fresh=conversation.shared)).run
+    if conversation.shared and run.state == "active":
+        # It stays open, for its own conversation may yet go on. One that has had no result is being asked again.
+        return bool(run.tool_time or run.progress.known) or (over(run) and not await _awaits_a_vote(gateway, run))
+    if not over(run):
         return False
 
     async def end(turn: Turn) -> bool:
         if (ends := over(turn.run)) and not turn.run.ended:
-            # Waiting for a reviewer is not going quiet.
-            live = await turn.store.read(queries.live_approvals, run_id) if turn.run.holds else []
-            if any(turn.now < one.expires_at and not (one.for_run and one.state == "approved") for one in live):
+            if await _awaits_a_vote(gateway, turn.run):
                 return False
             turn.record("run.expired", {"reason": "The conversation went quiet (progress.quiet)."}, state="blocked")
             await turn.commit()
         return ends
 
     return await take(gateway, GATEWAY, run_id, end)
+
+
+async def _awaits_a_vote(gateway: Gateway, run: Run) -> bool:
+    """Waiting for a reviewer is not going quiet."""
+    store = gateway.ledger.store
+    live = await store.read(queries.live_approvals, run.id) if run.holds else []
+    return any(store.now() < one.expires_at and not (one.for_run and one.state == "approved") for one in live)

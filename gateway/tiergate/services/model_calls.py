@@ -29,6 +29,7 @@ from tiergate.store import queries
 from tiergate.store.change import Mark, Step
 
 BYTES_A_TOKEN = 4
+_LOST_OUTPUT = 8192
 
 
 class Ticket(NamedTuple):
@@ -52,13 +53,17 @@ class Report:
     marks: list[Mark] = field(default_factory=list)  # set along with the record
 
 
-async def admit(
-    gateway: Gateway, caller: Caller, run_id: str, call: ModelCall, digest: str, gone: Gone
-) -> Ticket | Decision:
-    """`digest` stands for the exact request, should a team's rule hold it. A decision is a refusal."""
+async def admit(gateway: Gateway, caller: Caller, run_id: str, call: ModelCall, gone: Gone) -> Ticket | Decision:
+    """A decision is a refusal."""
 
     async def decide(turn: Turn, patient: bool) -> Ticket | Decision:
-        question = Question("model", new_id("model"), digest, msgspec.to_builtins(call), call.backend)
+        question = Question(
+            "model",
+            new_id("model"),
+            gateway.ledger.keyring.digest("model", call),
+            msgspec.to_builtins(call),
+            call.backend,
+        )
         situation, approval = await decisions.standing(turn, question)
         ticket, payload = None, {}
         try:
@@ -115,7 +120,7 @@ async def abandon(gateway: Gateway, run_id: str, call_id: str) -> None:
         if found and found[0].lease is not None and found[0].lease < turn.now:
             call, reservation = msgspec.convert(found[1], ModelCall), msgspec.convert(found[1]["trace"], Reservation)
             said = {"reason": "The gateway was interrupted before it recorded the reply.", "estimated": True}
-            _record(turn, Ticket(run_id, call_id, call, reservation), "unknown", _at_most(call), said)
+            _record(turn, Ticket(run_id, call_id, call, reservation), "unknown", _if_lost(call), said)
             await turn.commit()
 
     await take(gateway, GATEWAY, run_id, act)
@@ -151,18 +156,18 @@ def _usage(gateway: Gateway, call: ModelCall, report: Report) -> Usage:
     return Usage(model=model, reasoning_effort=call.effort, **counts)
 
 
-def _at_most(call: ModelCall) -> Usage:
-    return Usage(model=call.model, input_tokens=call.prompt_tokens, output_tokens=call.output_limit)
+def _if_lost(call: ModelCall) -> Usage:
+    return Usage(model=call.model, input_tokens=call.prompt_tokens, output_tokens=min(call.output_limit, _LOST_OUTPUT))
 
 
 def _record(
     turn: Turn, ticket: Ticket, outcome: Outcome, usage: Usage | None, said: dict[str, Any], *, late: bool = False
 ) -> None:
-    """`late`: another process took the call for lost, and charged the most that it could cost."""
+    """`late`: another process took the call for lost, and charged an estimate."""
     charge = partial(turn.gateway.judge.metering.of_model_call, turn.now, ticket.reservation)
     trace = charge(usage)
     if late:
-        trace = replace(trace, took=0, released=Spend(), refunded=charge(_at_most(ticket.call)).spent)
+        trace = replace(trace, took=0, released=Spend(), refunded=charge(_if_lost(ticket.call)).spent)
     said = said | ({"usage": usage.model_dump(exclude_none=True)} if usage else {})
     turn.record("model.finished", {"outcome": outcome, **said, "trace": msgspec.to_builtins(trace)}, step=ticket.id)
     turn.change.steps.append(Step(ticket.id, ticket.run, outcome))

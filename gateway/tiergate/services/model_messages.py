@@ -14,7 +14,14 @@ _EXIT = re.compile(r"^(?:Exit code:? |Process exited with code )(-?\d{1,10})$", 
 _CODEX_HEADS = ("Exit code: ", "Chunk ID: ", "Wall time: ")
 _ELEMENT = re.compile(r"<[a-z][a-z_ -]{0,60}>")
 _ABOUT_A_CALL = ("type", "id", "call_id", "status", "environment", "execution", "caller", "created_by")
-_NOT_TYPED = ("# AGENTS.md instructions", "[Request interrupted by user")
+# How Claude Code and Codex ask a model to sum a conversation up, and how they hand its answer back.
+COMPACTING = (
+    "CRITICAL: Respond with TEXT ONLY",
+    "Your task is to create a detailed summary",
+    "You are performing a CONTEXT CHECKPOINT COMPACTION",
+)
+_COMPACTED = ("This session is being continued from a previous", "Another language model started to solve")
+_NOT_TYPED = ("# AGENTS.md instructions", "[Request interrupted by user", *COMPACTING, *_COMPACTED)
 
 
 class Listener(Protocol):

@@ -9,8 +9,8 @@ from msgspec import Raw, Struct
 
 from tiergate.core.run import Run
 from tiergate.errors import ForbiddenError
-from tiergate.fronts.models.intake import Earlier
 from tiergate.fronts.models.responses import NOTICE_ID, Responses
+from tiergate.fronts.models.thread import Earlier
 from tiergate.fronts.models.wire import Json, member, text
 from tiergate.services import conversations, kept
 from tiergate.services.gateway import Gateway
@@ -39,7 +39,8 @@ class Chain:
             raise ForbiddenError(cause, "Send the history as input instead.")
         if stored := await kept.read(ledger, name):
             self._missed = msgspec.json.decode(stored, type=Missed)
-        return Earlier(*link.split(" "))
+        run, thread, *approvals = link.split(" ")
+        return Earlier(run, thread, approvals)
 
     def mend(self, body: Json, items: list[Raw]) -> Json:
         if self._missed is None:
@@ -48,9 +49,13 @@ class Chain:
         previous = {"previous_response_id": self._missed.previous} if self._missed.previous else {}
         return rest | previous | {"input": [*self._missed.items, *items]}
 
-    def link(self, run: Run, thread: str) -> list[Mark]:
+    def link(self, run: Run, thread: str, approvals: list[str]) -> list[Mark]:
         reply = self._dialect.id
-        return [Mark(self._scope, self._name(reply), f"{run.id} {thread}")] if reply and self._stores else []
+        return (
+            [Mark(self._scope, self._name(reply), " ".join([run.id, thread, *approvals]))]
+            if reply and self._stores
+            else []
+        )
 
     async def keep_withheld(self, run: Run) -> None:
         if outputs := [_output(call, notice.text) for call, notice in self._dialect.withheld]:

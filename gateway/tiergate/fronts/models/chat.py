@@ -230,7 +230,7 @@ def _fragments(delta: Json) -> list[tuple[Json, bool]]:
 def _made(holder: Json) -> Made:
     for call in holder.get("tool_calls") or [{"function": holder["function_call"]}]:
         bodies = [kind for kind in _BODIES if plain(call.get(kind) or {}, "a call")]
-        if len(bodies) > 1 or (bodies and call.get("type") in _BODIES and call["type"] != bodies[0]):
+        if len(bodies) > 1 or (bodies and text(call.get("type")) in _BODIES and call["type"] != bodies[0]):
             raise malformed("a call is of two kinds")
     return Made({"role": "assistant", **holder})
 

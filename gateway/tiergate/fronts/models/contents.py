@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from tiergate.core.action import Result
+from tiergate.fronts.models.wire import member, objects
 from tiergate.services import model_messages
 
 
@@ -13,19 +14,21 @@ class Contents:
         self.problems: list[str] = []
         self.calls: list[tuple[str, Any, Any]] = []  # id, tool and arguments
         self.results: list[tuple[str, Result]] = []
-        self._tools, self._own, self._other = tools or {}, list[str](), list[str]()
-        model_messages.read(self, message, self._sort)
-        # A harness speaks beside a result, and so may the page that a tool fetched.
-        own, other = ([], self._own + self._other) if self.results else (self._own, self._other)
-        self.own, self.other = "\n".join(own), "\n".join(other)
+        self.texts: list[str] = []  # in the user's role
+        self._tools = tools or {}
+        model_messages.read(self, message, self._keep)
+        if member(message, "role") == "user":
+            for block in objects(member(message, "content")):
+                if block.get("type") == "document" and member(block, "source", "type") == "text":
+                    self._keep(f"<document>{member(block, 'source', 'data')}</document>")
 
-    def _sort(self, text: str) -> str:
+    def _keep(self, text: str) -> str:
         if text.strip():
-            (self._own if model_messages.typed(text) else self._other).append(text)
+            self.texts.append(text)
         return ""
 
     def say(self, text: str) -> None:
-        """`_sort` has had it."""
+        """`_keep` has had it, block by block."""
 
     def call(self, call_id: object, tool: object, arguments: object) -> None:
         self.calls.append((str(call_id), tool, arguments))

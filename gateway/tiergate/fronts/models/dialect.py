@@ -9,7 +9,7 @@ from tiergate.errors import ForbiddenError
 from tiergate.fronts.models.wire import Json, count
 from tiergate.services.model_calls import Report
 
-_USUAL_OUTPUT = 8192
+_USUAL_OUTPUT = 32768
 
 
 class Made(NamedTuple):

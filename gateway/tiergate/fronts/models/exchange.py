@@ -17,6 +17,7 @@ from tiergate.fronts.models.intake import Intake
 from tiergate.fronts.models.prompt import Prompt, Reader, Recent
 from tiergate.fronts.models.relay import relay
 from tiergate.fronts.models.responses import Responses
+from tiergate.fronts.models.thread import Thread
 from tiergate.fronts.models.visit import RefusedError, Visit
 from tiergate.fronts.models.wire import member, text
 from tiergate.services import conversations, model_calls, unstored
@@ -31,7 +32,7 @@ _NAME_LENGTH = 200
 
 class Exchange:
     _run: Run
-    _intake: Intake
+    _thread: Thread
     _gate: Gate
 
     def __init__(self, visit: Visit, reader: Reader, prompt: Prompt, dialect: type[Dialect]) -> None:
@@ -43,14 +44,11 @@ class Exchange:
     async def answer(self, taken: Recent[bool]) -> None:
         gateway, caller, call, run = self._visit.gateway, self._visit.caller, self._call(), None
         try:
-            run = await self._find_run(taken)
-            await self._intake.take(run)
+            run = await self._find_run()
+            await Intake(self._visit, self._reader, self._prompt, self._thread, run).take(taken)
             if due := await self._gate.due():
                 return await self._release(due)
-            request = gateway.ledger.keyring.digest("model", call, self._prompt.digest)
-            ticket = await model_calls.admit(
-                gateway, caller, run.id, call, request, self._visit.request.is_disconnected
-            )
+            ticket = await model_calls.admit(gateway, caller, run.id, call, self._visit.request.is_disconnected)
         except StoreError as error:
             ticket = unstored.deny(gateway, caller, "model", run.id if run else None, msgspec.to_builtins(call), error)
         if isinstance(ticket, Decision):
@@ -69,6 +67,7 @@ class Exchange:
             self._visit.name,
             self._visit.route,
             model,
+            prompt.digest,
             prompt.tokens,
             self._dialect.output_limit,
             next(filter(None, map(text, efforts)), "")[:_NAME_LENGTH] or None,
@@ -76,16 +75,15 @@ class Exchange:
             prompt.all_of("provider_tools"),
         )
 
-    async def _find_run(self, taken: Recent[bool]) -> Run:
+    async def _find_run(self) -> Run:
         visit, gateway, caller = self._visit, self._visit.gateway, self._visit.caller
         if isinstance(self._dialect, Responses):
             agent = (await know(gateway, caller, caller.only_run)).run.agent if caller.only_run else caller.actor.name
             self._chain = Chain(gateway, agent, visit.name, self._dialect)
         earlier = await self._chain.earlier() if self._chain else None
-        self._intake = Intake(visit, self._reader, taken, self._prompt, earlier)
-        self._run = await self._intake.run()
-        request = self._prompt.digest + text(self._prompt.fields.get("previous_response_id")).encode()
-        self._gate = Gate(visit, self._run, self._intake, request)
+        self._thread = Thread(visit, self._prompt, earlier)
+        self._run = await self._thread.run(self._reader)
+        self._gate = Gate(visit, self._run, self._thread, self._prompt.digest)
         visit.outlet.own["tiergate-run"] = self._run.id
         return self._run
 
@@ -138,7 +136,6 @@ class Exchange:
             cut_off.reschedule(0)
 
     def _links(self) -> list[Mark]:
-        """By these, a later request finds the run again."""
-        scope, run = conversations.scope_of(self._run.agent), self._run
-        calls = [Mark(scope, one, run.id) for one in self._gate.released] if self._intake.inferred else []
-        return calls + (self._chain.link(run, self._intake.thread) if self._chain else [])
+        run, thread, gate = self._run, self._thread, self._gate
+        chained = self._chain.link(run, thread.name, gate.approvals) if self._chain else []
+        return thread.links(run, gate.released) + chained

@@ -11,52 +11,64 @@ from tiergate.errors import InvalidError, StoreError, TooLargeError, UnreadableE
 from tiergate.fronts.models.contents import Contents
 from tiergate.fronts.models.dialect import Made, Notice
 from tiergate.fronts.models.held import Held, Shelf
-from tiergate.fronts.models.intake import Intake, alias
+from tiergate.fronts.models.intake import alias
+from tiergate.fronts.models.pieces import CallMade
+from tiergate.fronts.models.thread import Thread
 from tiergate.fronts.models.visit import RefusedError, Visit
 from tiergate.fronts.models.wire import text
 from tiergate.services import steps, unstored
 from tiergate.services.views import Decision
 
 _NAME_SHOWN = 100
+_APPROVALS_KEPT = 16
+_KEEP_ALIVE_SECONDS = 10
 
 
 class Gate:
-    def __init__(self, visit: Visit, run: Run, intake: Intake, request: bytes) -> None:
-        self._visit, self._run, self._intake, self._request = visit, run, intake, request
-        self._shelf = Shelf(visit.gateway.ledger, run, (visit.name, visit.route, intake.thread))
+    def __init__(self, visit: Visit, run: Run, thread: Thread, request: str) -> None:
+        self._visit, self._run, self._thread, self._request = visit, run, thread, request
+        self._shelf = Shelf(visit.gateway.ledger, run, (visit.name, visit.route, thread.name))
         self._due: list[Held] = []
         self._held: list[tuple[str, Made]] = []
-        self.released: list[str] = []  # digests, as a later history will give them
+        self.released: list[CallMade] = []
+
+    @property
+    def approvals(self) -> list[str]:
+        """Those that the conversation may still be waiting for, after this reply."""
+        earlier = self._thread.approvals if self._due or not self.released else []
+        return [*earlier, *(approval for approval, _ in self._held)][-_APPROVALS_KEPT:]
 
     async def due(self) -> list[Made]:
-        if self._visit.route.endswith("/compact"):
-            return []
-        self._due = await self._shelf.due(self._request, self._intake.latest_call, self._intake.offers_tools)
+        self._due = await self._shelf.due(self._request, self._thread)
         return [one.made for one in self._due]
 
     async def __call__(self, calls: Sequence[Made]) -> list[Notice | None]:
         """It ends even if the client leaves, as one that waits for a vote may: a held call has to be kept."""
+        if not calls:
+            return []
         judging = asyncio.create_task(self._judge_all(calls))
         try:
-            return await asyncio.shield(judging)
+            while not (await asyncio.wait([judging], timeout=_KEEP_ALIVE_SECONDS))[0]:
+                await self._visit.outlet.keep_alive()
+            return judging.result()
         finally:
             await asyncio.gather(judging, return_exceptions=True)
 
     async def _judge_all(self, calls: Sequence[Made]) -> list[Notice | None]:
         notices = [await self._judge(call) for call in calls]
-        if calls and (self._held or self._due):
+        if self._held or self._due:
             # Before the agent hears of a hold, since it may ask again at once.
             kept = [self._kept(*one) for one in self._held]
-            await self._shelf.change(self._due, kept, self.released if self._due else ())
+            await self._shelf.change(self._due, kept, [one.digest for one in self.released if self._due])
         return notices
 
     def _kept(self, approval: str, made: Made) -> Held:
-        message, thinking, intake = made.message, list(made.thinking), self._intake
+        message, thinking, thread = made.message, list(made.thinking), self._thread
         if self.released and "call_id" in message:
             # Its reasoning goes back with the calls that went, and its id would ask for that a second time.
             message, thinking = {name: value for name, value in message.items() if name != "id"}, []
-        after = [intake.latest_call, *self.released]
-        return Held(approval, message, thinking, self._request, after, intake.offers_tools)
+        after = [one.digest if one else "" for one in (thread.latest_call, *self.released)]
+        return Held(approval, message, thinking, self._request, thread.words, thread.turns, after, thread.offers_tools)
 
     async def _judge(self, made: Made) -> Notice | None:
         gateway, found = self._visit.gateway, Contents(made.message).calls
@@ -70,7 +82,7 @@ class Gate:
             call = Call(tool=text(tool)[:_NAME_SHOWN].strip() or "unknown", arguments={"unreadable": arguments})
             decision = await self._propose(steps.Proposal(call, unreadable=str(error)))
         if decision.verdict == "allow":
-            self.released.append(gateway.ledger.keyring.digest("made", *found[0]))
+            self.released.append(CallMade.of(gateway.ledger, *found[0]))
             return None
         if decision.verdict == "stop" or (is_failure(decision.rules) and decision.rules != (UnreadableError.rule,)):
             raise RefusedError(decision)
@@ -80,8 +92,8 @@ class Gate:
 
     async def _propose(self, proposal: steps.Proposal) -> Decision:
         gateway, caller, call = self._visit.gateway, self._visit.caller, proposal.call
-        if self._intake.named:
-            proposal = proposal._replace(subagent=self._intake.thread)
+        if self._thread.header:
+            proposal = proposal._replace(subagent=self._thread.name)
         wait, gone = self._visit.backend.wait or 0, self._visit.request.is_disconnected
         try:
             return await steps.propose(gateway, caller, self._run.id, proposal, wait, gone)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from tiergate.core.approval import LIVE_STATES, Approval
 from tiergate.core.run import Run
 from tiergate.fronts.models.dialect import Made
+from tiergate.fronts.models.thread import Thread
 from tiergate.fronts.models.wire import Json
 from tiergate.services import kept
 from tiergate.services.ledger import Ledger
@@ -21,7 +22,10 @@ class Held(Struct, frozen=True):
     approval: str
     message: Json
     thinking: list[Json]
-    request: bytes  # the digest of the history that it answered
+    # Of the request that it answered.
+    request: str
+    words: list[str]
+    turns: int
     after: list[str]  # while the history's latest call is one of these, the conversation has not moved on
     with_tools: bool
 
@@ -29,18 +33,26 @@ class Held(Struct, frozen=True):
     def made(self) -> Made:
         return Made(self.message, self.thinking)
 
+    def fits(self, thread: Thread) -> bool:
+        """Whether the thread is the one that was told of it, or that request with at most more words after it."""
+        goes_on = self.approval in thread.approvals or (
+            thread.turns == self.turns and thread.words[: len(self.words)] == self.words
+        )
+        latest = thread.latest_call.digest if thread.latest_call else ""
+        return goes_on and latest in self.after and (thread.offers_tools or not self.with_tools) and not thread.compacts
+
 
 class Shelf:
     def __init__(self, ledger: Ledger, run: Run, place: Sequence[str]) -> None:
         self._ledger, self._run, self._name = ledger, run, ledger.keyring.digest(run.id, "held", place)
 
-    async def due(self, request: bytes, latest_call: str, offers_tools: bool) -> list[Held]:
+    async def due(self, request: str, thread: Thread) -> list[Held]:
         """The calls that answer this request in the model's place."""
         found, now, due = await self._read(), self._ledger.store.now(), []
         for held, approval in found:
             state = approval.state_at(now)
-            goes_on = latest_call in held.after and (offers_tools or not held.with_tools)
-            if goes_on and (state == "approved" or (held.request == request and state in ("pending", "rejected"))):
+            repeated = held.request == request and state in ("pending", "rejected")
+            if (repeated or state == "approved") and held.fits(thread):
                 due.append(held)
         if not due and any(approval.state_at(now) in ("used", "expired") for _, approval in found):
             await self.change([], [])

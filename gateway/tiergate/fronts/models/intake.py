@@ -1,35 +1,25 @@
-"""Finds a request's run, and gives it the results and words in the history that it has not yet had."""
+"""Gives a run the results and words in a request's history that it has not yet had."""
 
+import asyncio
 from contextlib import suppress
 from typing import NamedTuple
 
-from tiergate.core.action import Call, Result
+from tiergate.core.action import Call
 from tiergate.core.run import Run
 from tiergate.errors import ConflictError, NotFoundError
 from tiergate.fronts.models.contents import Contents
 from tiergate.fronts.models.prompt import Prompt, Reader, Recent
+from tiergate.fronts.models.thread import Thread
 from tiergate.fronts.models.visit import RefusedError, Visit
-from tiergate.fronts.models.wire import member, text
+from tiergate.fronts.models.wire import text
 from tiergate.services import conversations, entry, results
-from tiergate.services.conversations import Conversation
-from tiergate.services.turns import know
-from tiergate.services.views import Decision
 from tiergate.store import queries
 from tiergate.store.change import Mark
-
-_NAMING_HEADERS = ("tiergate-conversation", "x-claude-code-session-id", "session-id", "session_id")
-_TITLE = "A conversation with a model"
-
-
-class Earlier(NamedTuple):
-    """The conversation that a stored response belongs to."""
-
-    run: str
-    thread: str
 
 
 class _New(NamedTuple):
     at: int  # in the history
+    number: int  # among that message's results, and then its words
     digest: str
     times: int  # that the history has had it, so far
 
@@ -39,116 +29,72 @@ def alias(call_id: str) -> str:
 
 
 class Intake:
-    def __init__(
-        self, visit: Visit, reader: Reader, taken: Recent[bool], prompt: Prompt, earlier: Earlier | None
-    ) -> None:
+    def __init__(self, visit: Visit, reader: Reader, prompt: Prompt, thread: Thread, run: Run) -> None:
+        self._visit, self._reader, self._prompt, self._thread, self._run = visit, reader, prompt, thread, run
+
+    async def take(self, taken: Recent[bool]) -> None:
         """`taken` is this process's note of what it need not look up again."""
-        self._visit, self._reader, self._taken, self._prompt, self._earlier = visit, reader, taken, prompt, earlier
-        pieces, headers = prompt.pieces, visit.request.headers
-        self._opener = next((at for at, piece in enumerate(pieces) if piece.own), None)
-        opening = (
-            next(filter(None, (piece.other for piece in pieces)), "")
-            if self._opener is None
-            else pieces[self._opener].own
-        )
-        self.thread = earlier.thread if earlier else opening  # a run may have several, as with subagents
-        self.latest_call = next((piece.calls[-1] for piece in reversed(pieces) if piece.calls), "")
-        self.named = next(filter(None, map(headers.get, _NAMING_HEADERS)), None)
-        self.offers_tools = bool(prompt.fields.get("tools") or prompt.fields.get("functions"))
-        self.inferred = not (visit.caller.only_run or self.named or "tiergate-run" in headers)
-        self._salt = text(prompt.fields.get("previous_response_id"))
-        self._is_goal = False
+        gateway, run, previous = self._visit.gateway, self._run, self._thread.previous
+        digest = gateway.ledger.keyring.digest
+        if not (new := {digest(run.id, "taken", previous, *one[2:]): one for one in self._not_noted(taken)}):
+            return
+        async with gateway.turns.setdefault(f"history of {run.id}", asyncio.Lock()):
+            stored = await gateway.ledger.store.read(queries.find_marks, run.root, list(new))
+            for name, one in new.items():
+                if name not in stored:
+                    is_result = one.number < len(self._prompt.pieces[one.at].results)
+                    await (self._result if is_result else self._words)(one, Mark(run.root, name, None))
+                taken.put((run.id, previous, *one[2:]), True)
 
-    async def run(self) -> Run:
-        gateway, caller, given = (
-            self._visit.gateway,
-            self._visit.caller,
-            self._visit.request.headers.get("tiergate-run"),
-        )
-        return (await know(gateway, caller, given or caller.only_run or await self._conversations_run())).run
-
-    async def _conversations_run(self) -> str:
-        gateway, caller, conversation = self._visit.gateway, self._visit.caller, self._conversation()
-        if (
-            self._earlier
-            and not self.named
-            and not await conversations.is_over(gateway, self._earlier.run, conversation)
-        ):
-            return self._earlier.run
-        if current := await conversations.current(gateway, caller, conversation):
-            return current
-        if self.latest_call and not self.named:
-            scope = conversations.scope_of(caller.actor.name)
-            made = (await gateway.ledger.store.read(queries.find_marks, scope, [self.latest_call])).get(
-                self.latest_call
-            )
-            if made and not await conversations.is_over(gateway, made, conversation):
-                return made
-        words = None if self._opener is None else self._contents(self._opener).own
-        found, self._is_goal = await conversations.open_with(gateway, caller, conversation, words)
-        if isinstance(found, Decision):
-            raise RefusedError(found)
-        return found
-
-    def _conversation(self) -> Conversation:
-        fields, workdir = self._prompt.fields, self._visit.request.headers.get("tiergate-workdir")
-        if self.named:
-            return Conversation(("model", self.named), _TITLE, workdir)
-        people = (fields.get("user"), fields.get("safety_identifier"), member(fields, "metadata", "user_id"))
-        opens = not self._earlier and not any(piece.role for piece in self._prompt.pieces)
-        return Conversation(("model", self.thread, *map(text, people)), _TITLE, workdir, shared=opens)
-
-    async def take(self, run: Run) -> None:
-        gateway, digest = self._visit.gateway, self._visit.gateway.ledger.keyring.digest
-        new = {digest(run.id, "taken", self._salt, *one[1:]): one for one in self._not_noted(run.id)}
-        stored = await gateway.ledger.store.read(queries.find_marks, run.root, list(new)) if new else {}
-        for name, one in new.items():
-            if name not in stored:
-                await self._take(run, one, Mark(run.root, name, None))
-            self._taken.put((run.id, self._salt, *one[1:]), True)
-
-    def _not_noted(self, run_id: str) -> list[_New]:
-        new, times, noted, salt = [], dict[str, int](), self._taken.get, self._salt
+    def _not_noted(self, taken: Recent[bool]) -> list[_New]:
+        new, times, run, previous = [], dict[str, int](), self._run.id, self._thread.previous
         for at, piece in enumerate(self._prompt.pieces):
-            for digest in (*piece.results, piece.other, piece.own):
-                if digest:
-                    count = times[digest] = times.get(digest, 0) + 1
-                    if not noted((run_id, salt, digest, count)):
-                        new.append(_New(at, digest, count))
+            digests = (*piece.results, *(one.digest for one in piece.words)) if piece.words else piece.results
+            for number, digest in enumerate(digests):
+                count = times[digest] = times.get(digest, 0) + 1
+                if not taken.get((run, previous, digest, count)):
+                    new.append(_New(at, number, digest, count))
         return new
 
-    async def _take(self, run: Run, new: _New, once: Mark) -> None:
-        gateway, caller, piece = self._visit.gateway, self._visit.caller, self._prompt.pieces[new.at]
-        if new.digest in piece.results:
-            return await self._result(run, new.at, piece.results.index(new.digest), once)
-        own, contents = new.digest == piece.own, self._contents(new.at)
-        opens = own and new.at == self._opener and not self._earlier
-        if opens and self._is_goal:
+    async def _words(self, new: _New, once: Mark) -> None:
+        gateway, caller, thread, pieces = self._visit.gateway, self._visit.caller, self._thread, self._prompt.pieces
+        number = new.number - len(pieces[new.at].results)
+        opens = (new.at, number) == thread.opener
+        if opens and thread.opened_the_run:
             return await conversations.remember(gateway, [once])
-        # A request without tools is a side errand, such as summing up a page. A later thread is opened by a model.
-        vouches = own and not caller.only_run and self.offers_tools and not (opens and run.steps)
-        message = entry.Message(text=contents.own if own else contents.other)
-        decision = await entry.add_message(gateway, caller, run.id, message, relayed=not vouches, once=once)
+        before = next((pieces[at] for at in range(new.at, -1, -1) if pieces[at].role or pieces[at].results), None)
+        relayed = (
+            caller.only_run is not None
+            or not pieces[new.at].words[number].typed
+            # A side errand, such as summing up a page.
+            or not thread.offers_tools
+            # Between a result and the model's answer to it, it is the harness that speaks.
+            or bool(before and before.results)
+            # A summary, or a subagent's task.
+            or (opens and self._run.steps > 0)
+        )
+        message = entry.Message(text=self._contents(new.at).texts[number])
+        decision = await entry.add_message(gateway, caller, self._run.id, message, relayed=relayed, once=once)
         if decision.verdict != "allow":
             raise RefusedError(decision)
         return None
 
-    async def _result(self, run: Run, at: int, number: int, once: Mark) -> None:
-        gateway, caller, pieces = self._visit.gateway, self._visit.caller, self._prompt.pieces
-        call_id = self._contents(at).results[number][0]
-        before = (call for one in range(at, -1, -1) if pieces[one].calls for call in self._contents(one).calls)
+    async def _result(self, new: _New, once: Mark) -> None:
+        gateway, caller, run, pieces = self._visit.gateway, self._visit.caller, self._run, self._prompt.pieces
+        message = self._reader.parse(self._prompt.items[new.at])
+        call_id = Contents(message).results[new.number][0]
+        before = (call for at in range(new.at, -1, -1) if pieces[at].calls for call in self._contents(at).calls)
         _, tool, arguments = next((call for call in before if call[0] == call_id), (None, None, None))
-        result: Result = Contents(self._reader.parse(self._prompt.items[at]), {call_id: tool}).results[number][1]
+        result = Contents(message, {call_id: tool}).results[new.number][1]
         # Some servers give every turn's calls the same ids, and a step is found by the latest.
-        after = (call for one in range(at + 1, len(pieces)) if pieces[one].calls for call in self._contents(one).calls)
+        after = (call for at in range(new.at + 1, len(pieces)) if pieces[at].calls for call in self._contents(at).calls)
         if step := await results.step_of(gateway, run, alias(call_id)):
             with suppress(ConflictError, NotFoundError):
                 if not any(call[0] == call_id for call in after):
                     await results.report(gateway, caller, run.id, step, result, once)
                     return
-        call = Call.model_construct(
-            tool=text(tool) or "unknown", arguments=arguments if isinstance(arguments, dict) else {}
-        )
+        given = arguments if isinstance(arguments, dict) else {}
+        call = Call.model_construct(tool=text(tool) or "unknown", arguments=given)
         await results.import_result(gateway, caller, run.id, call, result, once)
 
     def _contents(self, at: int) -> Contents:

@@ -31,7 +31,7 @@ class Messages(Itemised):
         self._blocks: dict[int, Json] = {}  # as they began; thinking as it is so far
         self._thinking: list[Json] = []
         self._given: dict[str, int] = {}
-        self._started = False
+        self._started = self._spoke = False
 
     @staticmethod
     def provider_tools(holder: Json) -> list[str]:
@@ -155,9 +155,12 @@ class Messages(Itemised):
         return await self.judge([Made({"role": "assistant", "content": [call]}, self._thinking) for call in calls])
 
     def item_of(self, notice: Notice) -> Json:
-        return {"type": "text", "text": notice.text}
+        # Clients join a reply's texts as they are.
+        gap, self._spoke = "\n\n" * self._spoke, True
+        return {"type": "text", "text": gap + notice.text}
 
     def thought(self, item: Json) -> None:
+        self._spoke |= item.get("type") == "text"
         if item.get("type") in _THINKING:
             self._thinking.append(item)
 

@@ -30,6 +30,10 @@ class Outlet:
         if frames or last:
             await self._deliver({"type": "http.response.body", "body": b"".join(frames), "more_body": not last})
 
+    async def keep_alive(self) -> None:
+        if self._streaming:
+            await self.stream([b": waiting for a reviewer\n\n"])
+
     async def finish(self, body: bytes) -> None:
         typed = any(name == "content-type" for name, _ in self.headers)
         await self._start({"content-length": str(len(body))} | ({} if typed else {"content-type": "application/json"}))
@@ -45,7 +49,7 @@ class Outlet:
     async def _start(self, more: dict[str, str]) -> None:
         own = self.own | more
         headers = [*(one for one in self.headers if one[0] not in own), *own.items()]
-        encoded = [(name.encode(), self.scrub(value.encode(errors="replace"))) for name, value in headers]
+        encoded = [(name.encode(), self.scrub(value.encode(errors="surrogateescape"))) for name, value in headers]
         await self._deliver({"type": "http.response.start", "status": self.status, "headers": encoded})
 
     async def _deliver(self, message: Message) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
-from typing import Any, Generic, Literal, NamedTuple, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 import msgspec
 from msgspec import Raw
@@ -12,11 +12,10 @@ from msgspec.json import encode
 
 from tiergate.core import strict_json
 from tiergate.errors import InvalidError, TiergateError
-from tiergate.fronts.models.contents import Contents
 from tiergate.fronts.models.dialect import Dialect
-from tiergate.fronts.models.responses import NOTICE_ID
+from tiergate.fronts.models.pieces import Piece, Pieces
 from tiergate.fronts.models.secrets import Sieve
-from tiergate.fronts.models.wire import Json, Spellings, objects, text
+from tiergate.fronts.models.wire import Json
 from tiergate.services.gateway import Gateway
 from tiergate.services.model_calls import BYTES_A_TOKEN
 from tiergate.services.threads import sized
@@ -24,11 +23,6 @@ from tiergate.services.threads import sized
 V = TypeVar("V")
 
 _KEPT = 16384
-_FIELDS = Spellings(
-    "messages input model stream stream_options tools mcp_servers web_search_options previous_response_id background"
-    " conversation prompt thread resumption max_tokens max_output_tokens max_completion_tokens n"
-)
-_IN_A_MESSAGE = Spellings("role content type text output tools environment execution")
 _split_fields = msgspec.json.Decoder(dict[str, Raw]).decode
 _split_list = msgspec.json.Decoder(list[Raw]).decode
 
@@ -51,26 +45,13 @@ class Recent(Generic[V]):
         self._new[key] = value
 
 
-class Piece(NamedTuple):
-    """What there is to remember of a message. It holds no text: words, results and calls are keyed digests."""
-
-    size: int
-    secrets: tuple[str, ...]
-    provider_tools: tuple[str, ...]
-    role: Literal["", "model", "reasoning", "notice"] = ""
-    own: str = ""
-    other: str = ""
-    results: tuple[str, ...] = ()
-    calls: tuple[str, ...] = ()
-
-
 @dataclass
 class Prompt:
     fields: Json  # all but the history, redacted
     head: Piece  # about those
     items: list[Raw]
     pieces: list[Piece]
-    digest: bytes
+    digest: str
     history: str | None  # the field that `items` are sent in; None if `fields` has them, as plain text
 
     @property
@@ -96,7 +77,11 @@ class Reader:
         if new := [at for at, piece in enumerate(known) if piece is None]:
 
             def work() -> list[Piece]:
-                return [self._piece(items[at - 1], dialect) if at else self._head(fields, dialect) for at in new]
+                read = Pieces(gateway.ledger, dialect)
+                return [
+                    read.message(self.parse(items[at - 1]), len(items[at - 1])) if at else read.head(fields)
+                    for at in new
+                ]
 
             size = sum(len(items[at - 1]) if at else len(rest) for at in new)
             for at, piece in zip(new, await gateway.judge.reading(size // 10, work), strict=True):
@@ -105,8 +90,7 @@ class Reader:
         head, *pieces = filter(None, known)
         if head.secrets:
             fields = await gateway.judge.reading(len(rest) // 10, lambda: Sieve(gateway.ledger.redactor)(fields))
-        # A client may repeat a request with or without streaming.
-        digest = sha256(b"".join(hashes[1:])).digest()
+        digest = gateway.ledger.keyring.digest("request", head.exact, sha256(b"".join(hashes[1:])).digest())
         return Prompt(fields, head, items, pieces, digest, None if isinstance(fields.get(name), str) else name or None)
 
     def parse(self, item: Raw) -> Any:
@@ -154,46 +138,3 @@ class Reader:
         if not isinstance(given, list) and (given is not None or name == "messages"):
             raise InvalidError(f"{name} should be a list.")
         return [Raw(encode(one)) for one in given or ()]
-
-    def _head(self, fields: Json, dialect: type[Dialect]) -> Piece:
-        tools = objects(fields.get("tools"))
-        _one_spelling(_FIELDS, [fields])
-        _one_spelling(_IN_A_MESSAGE, [*tools, *(one for tool in tools for one in objects(tool.get("tools")))])
-        if not isinstance(fields.get("tools"), list | None):
-            raise InvalidError("tools should be a list.")
-        if not isinstance(fields.get("stream"), bool | None):
-            raise InvalidError("stream should be true or false.")
-        piece = self._searched(fields, len(encode(fields)), dialect)
-        return piece._replace(size=max(piece.size - len(text(fields.get(dialect.history))), 0))
-
-    def _piece(self, item: Raw, dialect: type[Dialect]) -> Piece:
-        if not isinstance(message := self.parse(item), dict):
-            raise InvalidError(f"Each of {dialect.history} should be an object.")
-        _one_spelling(_IN_A_MESSAGE, [message, *objects(message.get("content")), *objects(message.get("tools"))])
-        contents, digest, role = Contents(message), self._gateway.ledger.keyring.digest, message.get("role")
-        if contents.problems:
-            raise InvalidError(f"A message in {dialect.history} cannot be read.", "It needs a known role, and content.")
-        return self._searched(message, len(item), dialect)._replace(
-            role="notice"
-            if text(message.get("id")).startswith(NOTICE_ID)
-            else "reasoning"
-            if message.get("type") == "reasoning"
-            else "model"
-            if role == "assistant" or contents.calls
-            else "",
-            own=contents.own and digest("words", contents.own),
-            other=contents.other and digest("words", contents.other),
-            results=tuple(digest("result", call_id, result.output) for call_id, result in contents.results),
-            calls=tuple(digest("made", *call) for call in contents.calls),
-        )
-
-    def _searched(self, value: Json, size: int, dialect: type[Dialect]) -> Piece:
-        sieve = Sieve(self._gateway.ledger.redactor)
-        tools = {one[:100] for one in dialect.provider_tools(sieve(value))}
-        return Piece(size - sieve.uncounted, tuple(sieve.kinds), tuple(tools))
-
-
-def _one_spelling(spellings: Spellings, holders: list[Json]) -> None:
-    for holder in holders:
-        if meant := spellings.other(holder):
-            raise InvalidError(f"The body has another spelling of the key {meant}.")

@@ -30,6 +30,9 @@ async def relay(visit: Visit, dialect: Dialect, reply: Reply) -> Ending:
         return partial(outlet.stream, await _stream(visit, dialect, reply), last=True)
     whole = _parsed(visit, outlet.scrub(await reply.body()))
     dialect.note(whole)
+    if whole.get("error") and not any(whole.get(name) for name in ("choices", "content", "output")):
+        report.outcome, report.reason = "unknown" if report.counts else "failed", "The provider answered with an error."
+        return partial(outlet.finish, encode(whole))
     report.outcome = "done"
     return partial(outlet.finish, encode(await dialect.whole(whole)))
 

@@ -75,7 +75,8 @@ class Front:
             raise InvalidError("The query string holds a secret.", "Leave it out.")
         if headers.get("content-encoding", "identity") != "identity":
             raise InvalidError("A compressed body cannot be judged.", "Send it without Content-Encoding.")
-        passing = [one for one in proxy.for_backend(headers.items(), credential) if not one[0].startswith("tiergate-")]
+        given = ((key.decode(), value.decode(errors="replace")) for key, value in headers.raw)
+        passing = [one for one in proxy.for_backend(given, credential) if not one[0].startswith("tiergate-")]
         outlet.scrub, outlet.patience = proxy.Scrubber(backend.credentials()), backend.timeout
         outgoing = models.Outgoing(request.method, path, query, passing, used)
         return Visit(gateway, request, caller, name, backend, path.removeprefix("v1/"), outgoing, outlet)

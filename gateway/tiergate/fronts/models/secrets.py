@@ -19,15 +19,22 @@ class Sieve:
         self.kinds: set[str] = set()
         self.uncounted = 0  # bytes of images and the like, which come to far fewer tokens than text would
 
-    def __call__(self, value: Any) -> Any:
+    def __call__(self, value: Any, free_form: bool = False) -> Any:
+        """In a tool's input, no key means what it does in the API."""
         if isinstance(value, str):
             value, kinds = self._redactor.certain(value)
             self.kinds |= kinds
         elif isinstance(value, list):
-            return [self(one) for one in value]
-        # The provider wrote it, and refuses it once changed.
-        elif isinstance(value, dict) and not (value.get("type") == "thinking" and value.get("signature")):
-            return {self(key): one if self._is_encoded(key, one) else self(one) for key, one in value.items()}
+            return [self(one, free_form) for one in value]
+        elif isinstance(value, dict):
+            # The provider wrote it, and refuses it once changed.
+            signed = ("thinking", "signature") if value.get("type") == "thinking" and value.get("signature") else ()
+            return {
+                self(key): one
+                if not free_form and (key in signed or self._is_encoded(key, one))
+                else self(one, free_form or (key in ("input", "arguments", "metadata") and isinstance(one, dict)))
+                for key, one in value.items()
+            }
         return value
 
     def _is_encoded(self, key: str, value: object) -> bool:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from tiergate.audit.records import Envelope
 from tiergate.core.approval import UNTIL_THE_RUN_ENDS, Approval, Panel
-from tiergate.core.events import Event, milliseconds
+from tiergate.core.events import milliseconds
 from tiergate.policy import document
 
 
@@ -24,16 +24,6 @@ class Holds:
         if (approval := self._approvals.get(self._newest.get((run, call)))) is None:
             return None
         return document.Approval(approval.state_at(now), approval.rules, self._rejections.get(approval.id, ""))
-
-    def tell_apart(self, event: Event, call: str) -> None:
-        """A model call is stored without its prompt, so only its decision says which of several alike it is."""
-        if event.approval in self._approvals:
-            self._newest[event.run, call] = str(event.approval)
-        elif "approval.rejected" in (event.rules or ()):
-            rejected = (self._approvals[name] for name in self._rejections)
-            self._newest |= {(one.run, call): one.id for one in rejected if (one.run, one.call) == (event.run, call)}
-        elif event.verdict in ("allow", "hold"):
-            self._newest.pop((event.run, call), None)
 
     def decided(self, envelope: Envelope, call: str, held: bool) -> None:
         """`held`: by the replay."""

@@ -123,7 +123,6 @@ class Tree:
         call = msgspec.convert(event.payload, ModelCall)
         digest, payload = self._digest("model", call), _following(event)
         if (ruling := _failure(event)) is None:
-            self._holds.tell_apart(event, digest)
             ruling, reservation = await self._judge.model(self._situation(run, event.time, digest), call)
             if event.verdict == "allow":
                 payload["trace"] = msgspec.to_builtins(reservation)
