@@ -3,7 +3,6 @@
 import asyncio
 import errno
 import gc
-import logging
 import signal
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
@@ -12,12 +11,12 @@ from dataclasses import replace
 
 import uvicorn
 
+from tiergate.api import logs
 from tiergate.api.app import create_app
 from tiergate.config.setup import Setup, note_served
 from tiergate.errors import SetupError
 from tiergate.services import upkeep
 from tiergate.services.gateway import Gateway, open_gateway
-from tiergate_classifiers.secrets import Redactor
 from tiergate_classifiers.text import Classifier
 
 _RECORDING_SECONDS = 5
@@ -56,18 +55,11 @@ class Server(uvicorn.Server):
         yield
 
 
-class _RedactingFormatter(logging.Formatter):
-    def __init__(self, redactor: Redactor) -> None:
-        super().__init__("%(asctime)s %(levelname)s %(message)s")
-        self._redactor = redactor
-
-    def format(self, record: logging.LogRecord) -> str:
-        return self._redactor.text(super().format(record))
-
-
 @asynccontextmanager
-async def open_server(setup: Setup, classifier: Classifier | None = None) -> AsyncIterator[Server]:
-    with _listen(setup.host, setup.port) as listener:
+async def open_server(
+    setup: Setup, classifier: Classifier | None = None, given: socket.socket | None = None
+) -> AsyncIterator[Server]:
+    with given or listen(setup.host, setup.port) as listener:
         setup = replace(setup, port=listener.getsockname()[1])
         host = f"[{setup.host}]" if ":" in setup.host else setup.host
         async with open_gateway(setup, create=True, classifier=classifier) as gateway, upkeep.serving(gateway):
@@ -76,12 +68,12 @@ async def open_server(setup: Setup, classifier: Classifier | None = None) -> Asy
             yield Server(gateway, listener, f"http://{host}:{setup.port}")
 
 
-async def serve(setup: Setup, greet: Callable[[Gateway, str], Awaitable[None]]) -> None:
+async def serve(
+    setup: Setup, greet: Callable[[Gateway, str], Awaitable[None]], listener: socket.socket | None = None
+) -> None:
     """Takes the process over: its log and its signals."""
-    async with open_server(setup) as server:
-        handler = logging.StreamHandler()
-        handler.setFormatter(_RedactingFormatter(server.gateway.ledger.redactor))
-        logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    async with open_server(setup, given=listener) as server:
+        logs.install(server.gateway)
         for ending in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(ending, server.close)
         # What is loaded by now lives for good, and each full collection would walk it again.
@@ -90,7 +82,7 @@ async def serve(setup: Setup, greet: Callable[[Gateway, str], Awaitable[None]]) 
         await server.until_closed()
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, port), family=family, backlog=2048)

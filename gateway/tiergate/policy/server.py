@@ -1,6 +1,8 @@
 """A team's own Rego, on their OPA server. It can add violations, and take none away."""
 
 import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, nullcontext
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
@@ -8,6 +10,7 @@ import msgspec
 from opa_client.opa_async import AsyncOpaClient
 
 from tiergate.config.endpoints import PolicyServer
+from tiergate.config.setup import Setup
 from tiergate.core.validation import IDENTIFIER
 from tiergate.errors import PolicyError
 from tiergate.policy.document import Custom
@@ -58,6 +61,12 @@ class TeamPolicy:
         except msgspec.ValidationError as error:
             raise PolicyError(f"The policy server's answer is not a set of violations: {error}.") from None
         return [Custom(_rule_id(one.rule), one.verdict, one.reason) for one in found]
+
+
+@asynccontextmanager
+async def open_team_policy(setup: Setup) -> AsyncIterator[TeamPolicy | None]:
+    async with TeamPolicy(setup.config.policy) if setup.config.policy else nullcontext() as team:
+        yield team
 
 
 def _rule_id(name: str) -> str:

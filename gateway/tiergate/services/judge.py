@@ -3,7 +3,7 @@
 import dataclasses
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
 from hashlib import sha256
 from typing import Any, TypeVar
 
@@ -23,7 +23,7 @@ from tiergate.policy import document, standing, team_rules
 from tiergate.policy.describe import describe_model
 from tiergate.policy.own_places import OwnPlaces
 from tiergate.policy.reading import Heard, Reading, read, words_of
-from tiergate.policy.server import TeamPolicy
+from tiergate.policy.server import TeamPolicy, open_team_policy
 from tiergate.policy.terms import Terms
 from tiergate.policy.wasm import CompiledPolicy, shipped
 from tiergate.services.classifying import open_classifier
@@ -203,6 +203,5 @@ def _size(value: object) -> int:
 async def open_judge(
     setup: Setup, keyring: Keyring, redactor: Redactor, classifier: Classifier | None = None
 ) -> AsyncIterator[Judge]:
-    async with AsyncExitStack() as stack:
-        team = await stack.enter_async_context(TeamPolicy(setup.config.policy)) if setup.config.policy else None
+    async with open_team_policy(setup) as team:
         yield Judge(setup, keyring, redactor, classifier or open_classifier(setup.config), team)
