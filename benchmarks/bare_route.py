@@ -1,4 +1,4 @@
-"""The floor that `overhead.py` measures against: a FastAPI route that only parses a step and answers."""
+"""The floor that the benchmarks measure against: a FastAPI route that only parses a step and answers."""
 
 import socket
 
@@ -16,7 +16,7 @@ async def take_step(request: Request, run: str) -> dict[str, str]:
 
 if __name__ == "__main__":
     with socket.create_server(("127.0.0.1", 0), backlog=2048) as listener:
-        print(f"http://127.0.0.1:{listener.getsockname()[1]}", flush=True)
+        print(f"The bare route is listening on http://127.0.0.1:{listener.getsockname()[1]}", flush=True)
         # The gateway's own server settings, so that the two differ only in what the route does.
         config = uvicorn.Config(
             app,

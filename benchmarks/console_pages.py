@@ -12,6 +12,7 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from inside import never_gone
 from starlette.types import Message
 
 from tiergate.config.settings import Config
@@ -43,10 +44,6 @@ PAGES = {
 }
 
 
-async def _gone() -> bool:
-    return False
-
-
 async def first_run(gateway: Gateway) -> tuple[str, str, str]:
     """A run with one hold, which is approved. Gives its id, the approval's, and an auditor's session."""
     wanted = [keys.NewKey.model_validate({"name": role, "role": role}) for role in ("agent", "reviewer", "auditor")]
@@ -55,9 +52,9 @@ async def first_run(gateway: Gateway) -> tuple[str, str, str]:
     run = (await entry.open_run(gateway, agent, Brief(goal="Read each module", workdir="/repo"))).id
     for number in range(STEPS_A_RUN):
         call = Call(tool="read_file", arguments={"path": f"module_{number}.py"})
-        step = await steps.submit(gateway, agent, run, call, 0, _gone)
+        step = await steps.submit(gateway, agent, run, call, 0, never_gone)
         await results.report(gateway, agent, run, step.id, Result(output=f"RATE = {number}"))
-    held = await steps.submit(gateway, agent, run, Call(tool="bash", arguments={"command": "git push"}), 0, _gone)
+    held = await steps.submit(gateway, agent, run, Call(tool="bash", arguments={"command": "git push"}), 0, never_gone)
     await approvals.vote(gateway, reviewer, str(held.approval), Ballot(vote="approve"))
     return run, str(held.approval), await sessions.with_key(gateway, issued[2], "")
 

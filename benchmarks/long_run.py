@@ -1,33 +1,30 @@
 """Measure whether a step costs more late in a long run than at its start: `python benchmarks/long_run.py`.
 
-Each step is decided by a real gateway and has its result reported. No call is executed. Linux only.
+A real gateway decides each step. Half of them have their results reported, and half are forwarded to a stub that only
+answers, so no call is executed. Linux only.
 """
 
 import argparse
-import asyncio
 import sqlite3
 import statistics
-import sys
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
-import aiohttp
-from overhead import Load, cpu_seconds
+import servers
+from load import Connection, connected
+from msgspec.json import encode
 from recordings import Row
+from servers import Server, Stub
+from workload import BRIEF
 
-from tiergate.demo.installation import Installation, Server
-
-BRIEF = {
-    "goal": "Fix the rounding in each module",
-    "workdir": "/repo",
-    "budget": {"steps": 10**9, "files": 10**9, "usd": 10**6},
-    "checks": [{"name": "tests", "command": "pytest -q"}],
-}
 USAGE = {"model": "house", "input_tokens": 4000, "output_tokens": 200, "usd": 0.02}
 CYCLE = 5
+# A cycle of steps whose results are reported, and a cycle of forwarded ones.
+TURN = 2 * CYCLE
+PARTS = ("A decided step", "Its reported result", "A forwarded step")
 
 
 def work(numbers: Iterator[int]) -> Iterator[tuple[str, Row, str]]:
@@ -41,25 +38,41 @@ def work(numbers: Iterator[int]) -> Iterator[tuple[str, Row, str]]:
         yield "bash", {"command": f"pytest -q {test}"}, "1 passed in 0.1s"
 
 
-class Driven:
-    def __init__(self, load: Load, gateway: Server, entry: Row, numbers: Iterator[int]) -> None:
-        self._load, self._gateway, self._token, self._work = load, gateway, entry["token"], work(numbers)
-        self.id: str = entry["id"]
+class Link(NamedTuple):
+    gateway: Server
+    connection: Connection
+    stub: Stub
 
-    async def cycle(self) -> float:
-        """The server's CPU time, in milliseconds for each step."""
-        steps, headers = f"{self._gateway.url}/v1/runs/{self.id}/steps", {"Authorization": f"Bearer {self._token}"}
-        before = cpu_seconds(self._gateway)
-        for _ in range(CYCLE):
-            tool, arguments, output = next(self._work)
-            decision = await self._load.post(steps, self._token, {"tool": tool, "arguments": arguments})
-            if decision["verdict"] != "allow":
-                raise SystemExit(f"A step was not allowed: {decision['reason']}")
-            result = {"output": output, "usage": USAGE}
-            async with self._load.session.post(f"{steps}/{decision['id']}/result", json=result, headers=headers) as got:
-                got.raise_for_status()
-                await got.read()
-        return (cpu_seconds(self._gateway) - before) * 1000 / CYCLE
+
+class Driven:
+    def __init__(self, link: Link, entry: Row, numbers: Iterator[int]) -> None:
+        self._link, self._token, self._work = link, entry["token"], work(numbers)
+        self.id: str = entry["id"]
+        self._path = f"/v1/runs/{self.id}/steps"
+
+    async def turn(self) -> list[float]:
+        """The server's CPU time for each of `PARTS`, in milliseconds."""
+        (gateway, connection, stub), decided, reported = self._link, 0.0, 0.0
+        for tool, arguments, output in islice(self._work, CYCLE):
+            before = gateway.cpu_seconds()
+            step = (await self._step({"tool": tool, "arguments": arguments}))["id"]
+            between, result = gateway.cpu_seconds(), encode({"output": output, "usage": USAGE})
+            status, answer = await connection.send(f"{self._path}/{step}/result", self._token, result)
+            if status >= 300:
+                raise SystemExit(f"A result was not taken: {answer.decode()}")
+            decided, reported = decided + between - before, reported + gateway.cpu_seconds() - between
+        before = gateway.cpu_seconds()
+        for tool, arguments, output in islice(self._work, CYCLE):
+            stub.outputs[self.id] = output
+            if (await self._step({"tool": tool, "arguments": arguments, "backend": "stub"}))["outcome"] != "done":
+                raise SystemExit("A forwarded step's result did not come back.")
+        return [seconds * 1000 / CYCLE for seconds in (decided, reported, gateway.cpu_seconds() - before)]
+
+    async def _step(self, call: Row) -> Row:
+        decision = await self._link.connection.decision(self._path, self._token, encode(call))
+        if decision["verdict"] != "allow":
+            raise SystemExit(f"A step was not allowed: {decision['reason']}")
+        return decision
 
 
 def stored(data: Path, run: str) -> tuple[int, int]:
@@ -70,33 +83,36 @@ def stored(data: Path, run: str) -> tuple[int, int]:
     return row, whole
 
 
-async def window(run: Driven, fresh: Driven, cycles: int, data: Path) -> dict[str, float]:
+async def window(run: Driven, fresh: Driven, turns: int, data: Path) -> dict[str, float]:
     """The fresh run takes turns with it, so that a busy spell on the machine weighs on both."""
     _, before = stored(data, run.id)
-    own, beside = zip(*[(await run.cycle(), await fresh.cycle()) for _ in range(cycles)], strict=True)
+    pairs = [(await run.turn(), await fresh.turn()) for _ in range(turns)]
     row, after = stored(data, run.id)
-    return {
-        "Server CPU for a step and its result, ms": statistics.median(own),
-        "The same, over a fresh run's": statistics.median(a / b for a, b in zip(own, beside, strict=True)),
+    figures = {}
+    for n, part in enumerate(PARTS):
+        figures[f"{part}, CPU ms"] = statistics.median(own[n] for own, _ in pairs)
+        figures[f"{part}, over a fresh run's"] = statistics.median(own[n] / beside[n] for own, beside in pairs)
+    return figures | {
         "The run's state, bytes": row,
-        "Added to the database by a step, bytes": (after - before) / (2 * cycles * CYCLE),
+        "Added to the database by a step, bytes": (after - before) / (2 * turns * TURN),
     }
 
 
 async def benchmark(scratch: Path, steps: int, width: int) -> None:
-    installation, numbers = Installation(scratch, scratch / "data"), count(100_000)
-    key = installation.output("keys", "create", "benchmark", "--role", "agent").strip()
-    async with aiohttp.ClientSession() as session:
-        with installation.serving() as gateway:
-            load, cycles = Load(session, 1, {}), width // CYCLE
-            entries = [await load.post(f"{gateway.url}/v1/runs", key, BRIEF) for _ in range(4)]
-            warm_up, run, early, late = (Driven(load, gateway, entry, numbers) for entry in entries)
-            for _ in range(cycles):
-                await warm_up.cycle()
-            first = await window(run, early, cycles, installation.data)
-            for _ in range(steps // CYCLE - 2 * cycles):
-                await run.cycle()
-            last = await window(run, late, cycles, installation.data)
+    numbers, turns = count(100_000), width // TURN
+    async with (
+        servers.stub_backend() as stub,
+        servers.gateway_server(scratch, stub.settings) as gateway,
+        connected(gateway) as connection,
+    ):
+        entries = [await connection.decision("/v1/runs", gateway.key, encode(BRIEF)) for _ in range(4)]
+        warm_up, run, early, late = (Driven(Link(gateway, connection, stub), entry, numbers) for entry in entries)
+        for _ in range(turns):
+            await warm_up.turn()
+        first = await window(run, early, turns, scratch / "data")
+        for _ in range(steps // TURN - 2 * turns):
+            await run.turn()
+        last = await window(run, late, turns, scratch / "data")
     print(f"| Measure | Steps 1 to {width:,} | Steps {steps - width + 1:,} to {steps:,} | Ratio |\n|---|--:|--:|--:|")
     for name, start in first.items():
         digits, ratio = 0 if name.endswith("bytes") else 2, f"{last[name] / start:.2f}" if start else "n/a"
@@ -111,12 +127,9 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=10_000, help="the length of the run")
     parser.add_argument("--window", type=int, default=500, help="steps that are measured at each end")
     options = parser.parse_args()
-    if sys.platform != "linux":
-        parser.error("this benchmark needs Linux")
-    if options.steps % CYCLE or options.window % CYCLE or not 0 < 2 * options.window <= options.steps:
-        parser.error(f"--steps and --window should be multiples of {CYCLE}, and two windows should fit into the run")
-    with TemporaryDirectory() as scratch:
-        asyncio.run(benchmark(Path(scratch), options.steps, options.window))
+    if options.steps % TURN or options.window % TURN or not 0 < 2 * options.window <= options.steps:
+        parser.error(f"--steps and --window should be multiples of {TURN}, and two windows should fit into the run")
+    servers.run(lambda scratch: benchmark(scratch, options.steps, options.window))
 
 
 if __name__ == "__main__":

@@ -7,22 +7,19 @@ import argparse
 import asyncio
 import json
 import secrets
-import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import aiohttp
+import servers
 from aiohttp import web
-from long_run import BRIEF
 from model_routes import PROSE, ROUTES, Route, Stream, Turn
-from overhead import Load, cpu_seconds, stub_backend
 from recordings import Row
-
-from tiergate.demo.installation import Installation, Server
+from servers import Server, Stub
+from workload import BRIEF
 
 # Real code, with its quotes and line breaks, that every machine has.
 SOURCE = Path(argparse.__file__).read_text().splitlines()
@@ -83,40 +80,45 @@ class Cost(NamedTuple):
 
 
 class Bench(NamedTuple):
-    load: Load
+    session: aiohttp.ClientSession
     gateway: Server
-    key: str
-    stub: str
+    stub: Stub
     model: Model
 
     async def step(self, run: Row, turn: Turn) -> Cost:
-        call, session = {"tool": "bash", "arguments": turn.arguments, "backend": "stub"}, self.load.session
-        self.load.outputs[run["id"]] = turn.output
+        call = {"tool": "bash", "arguments": turn.arguments, "backend": "stub"}
+        self.stub.outputs[run["id"]] = turn.output
         started = time.perf_counter()
-        async with session.post(self.stub, json=call | {"run": run["id"]}, raise_for_status=True) as reply:
-            await reply.json()
+        await self.post(self.stub.url, "", call | {"run": run["id"]})
         direct = time.perf_counter() - started
-        before, started = cpu_seconds(self.gateway), time.perf_counter()
-        decision = await self.load.post(f"{self.gateway.url}/v1/runs/{run['id']}/steps", run["token"], call)
-        cost = Cost(time.perf_counter() - started - direct, cpu_seconds(self.gateway) - before)
+        before, started = self.gateway.cpu_seconds(), time.perf_counter()
+        decision = await self.post(f"{self.gateway.url}/v1/runs/{run['id']}/steps", run["token"], call)
+        cost = Cost(time.perf_counter() - started - direct, self.gateway.cpu_seconds() - before)
         if decision.get("outcome") != "done":
             raise SystemExit(f"A step was not forwarded: {decision['reason']}")
         return cost
 
+    async def post(self, url: str, credential: str, body: Row) -> Row:
+        """With the client that the model calls use, so that their delays compare."""
+        headers = {"Authorization": f"Bearer {credential}"}
+        async with self.session.post(url, json=body, headers=headers, raise_for_status=True) as reply:
+            answer: Row = await reply.json()
+        return answer
+
     async def ask(self, base: str, route: Route, body: bytes, turn: Turn) -> Cost:
         self.model.prepare(route.reply(turn))
-        headers = {"Authorization": f"Bearer {self.key}", "Content-Type": "application/json"}
-        before, started, heard = cpu_seconds(self.gateway), time.perf_counter(), b""
-        async with self.load.session.post(base + route.path, data=body, headers=headers) as reply:
+        headers = {"Authorization": f"Bearer {self.gateway.key}", "Content-Type": "application/json"}
+        before, started, heard = self.gateway.cpu_seconds(), time.perf_counter(), b""
+        async with self.session.post(base + route.path, data=body, headers=headers) as reply:
             while PROSE.encode() not in heard and (more := await reply.content.readany()):
                 heard += more
-            delay, cpu = time.perf_counter() - started, cpu_seconds(self.gateway) - before
+            delay, cpu = time.perf_counter() - started, self.gateway.cpu_seconds() - before
             self.model.go_on.set()
             heard += await reply.content.read()
         # A refusal is cheap, and would flatter the figure.
         if f'"{turn.id}"'.encode() not in heard:
             raise SystemExit(f"{route.name} did not deliver the call: {heard.decode()}")
-        return Cost(delay, cpu, cpu_seconds(self.gateway) - before)
+        return Cost(delay, cpu, self.gateway.cpu_seconds() - before)
 
 
 class Conversation:
@@ -129,7 +131,7 @@ class Conversation:
     async def turn(self, number: int) -> Cost:
         bench, route, turn = self._bench, self._route, work(number)
         body = json.dumps(route.request(self._history) | {"stream": True}, ensure_ascii=False).encode()
-        direct = await bench.ask(bench.stub, route, body, turn)
+        direct = await bench.ask(bench.stub.url, route, body, turn)
         cost = await bench.ask(f"{bench.gateway.url}/proxy/{route.kind}", route, body, turn)
         self._history += route.history(turn)
         started = time.thread_time()
@@ -145,7 +147,7 @@ class Round(NamedTuple):
 
 async def measure(bench: Bench, route: Route, lengths: Sequence[int], window: int) -> Round:
     """The step and both conversations take turns, with like outputs, so that a busy spell weighs on all three."""
-    run = await bench.load.post(f"{bench.gateway.url}/v1/runs", bench.key, BRIEF)
+    run = await bench.post(f"{bench.gateway.url}/v1/runs", bench.gateway.key, BRIEF)
     short, long = conversations = [Conversation(bench, route) for _ in lengths]
     for conversation, length in zip(conversations, lengths, strict=True):
         for number in range(window // 2 - length, 0):
@@ -189,25 +191,27 @@ def report(measured: dict[str, list[Round]], short: int, long: int) -> None:
     )
 
 
+def settings(stub: Stub) -> Row:
+    providers = {route.kind: {"kind": route.kind, "url": stub.url, "key": secrets.token_hex(8)} for route in ROUTES}
+    return {
+        "backends": stub.settings["backends"] | providers,
+        "brief": {"workdir": BRIEF["workdir"], "budget": BRIEF["budget"]},
+    }
+
+
 async def benchmark(scratch: Path, options: argparse.Namespace) -> None:
-    installation, model = Installation(scratch, scratch / "data"), Model()
-    outputs: dict[str, object] = {}
-    routes = [web.post(route.path, model.answer) for route in ROUTES]
-    async with stub_backend(outputs, *routes) as stub, aiohttp.ClientSession() as session:
-        providers = {route.kind: {"kind": route.kind, "url": stub, "key": secrets.token_hex(8)} for route in ROUTES}
-        config = {
-            "backends": {"stub": {"kind": "http", "url": stub}, **providers},
-            "brief": {"workdir": BRIEF["workdir"], "budget": BRIEF["budget"]},
-        }
-        (scratch / "tiergate.yaml").write_text(json.dumps(config))
-        key = installation.output("keys", "create", "benchmark", "--role", "agent").strip()
-        with installation.serving() as gateway:
-            bench = Bench(Load(session, 1, outputs), gateway, key, stub, model)
-            measured: dict[str, list[Round]] = {route.name: [] for route in ROUTES}
-            for route in ROUTES:
-                await measure(bench, route, options.turns[:1] * 2, options.window)  # to warm up
-            for route in ROUTES * options.rounds:
-                measured[route.name].append(await measure(bench, route, options.turns, options.window))
+    model = Model()
+    async with (
+        servers.stub_backend(*(web.post(route.path, model.answer) for route in ROUTES)) as stub,
+        servers.gateway_server(scratch, settings(stub)) as gateway,
+        aiohttp.ClientSession() as session,
+    ):
+        bench = Bench(session, gateway, stub, model)
+        measured: dict[str, list[Round]] = {route.name: [] for route in ROUTES}
+        for route in ROUTES:
+            await measure(bench, route, options.turns[:1] * 2, options.window)  # to warm up
+        for route in ROUTES * options.rounds:
+            measured[route.name].append(await measure(bench, route, options.turns, options.window))
     print(f"Median of {options.rounds} rounds, each the median of {options.window} turns")
     report(measured, *options.turns)
 
@@ -221,12 +225,9 @@ def main() -> None:
     parser.add_argument("--window", type=int, default=15, help="turns that are measured around each length")
     parser.add_argument("--rounds", type=int, default=5, help="rounds, each with new conversations")
     options = parser.parse_args()
-    if sys.platform != "linux":
-        parser.error("this benchmark needs Linux")
     if min(options.window, options.rounds) < 1 or not options.window // 2 < options.turns[0] < options.turns[1]:
         parser.error("--window and --rounds should be at least 1, and --turns should rise from over half a window")
-    with TemporaryDirectory() as scratch:
-        asyncio.run(benchmark(Path(scratch), options))
+    servers.run(lambda scratch: benchmark(scratch, options))
 
 
 if __name__ == "__main__":
