@@ -18,7 +18,7 @@ from starlette.types import Receive, Scope, Send
 
 from tiergate.api.app import create_app
 from tiergate.config.setup import load
-from tiergate.services import keys, upkeep
+from tiergate.services import jobs, keys
 from tiergate.services.callers import operator
 from tiergate.services.gateway import Gateway, open_gateway
 
@@ -74,7 +74,7 @@ async def compare(folder: Path, port: int) -> bool:
     direct, same = await suite(url, folder / "direct"), True
     print("direct", dict(Counter(direct.values())), *(name for name, one in direct.items() if one != "SUCCESS"))
     setup = replace(load(config, folder / "data"), port=0)
-    async with open_gateway(setup, create=True) as gateway, upkeep.serving(gateway):
+    async with open_gateway(setup, create=True) as gateway, jobs.running(gateway):
         for backend in backends:
             found = await through(gateway, backend, folder / backend)
             print(backend, dict(Counter(found.values())))

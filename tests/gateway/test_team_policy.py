@@ -11,7 +11,7 @@ import pytest
 
 from serving import Client, Receiver, eventually, fake_token, missing
 
-DOC = Path(__file__).parents[2] / "docs/policy.md"
+DOC = Path(__file__).parents[2] / "docs/rego.md"
 BROKEN = """
 violations contains {"rule": "large", "verdict": "deny", "reason": "Too large"} if {
 	to_number(input.call.arguments.size) > 10

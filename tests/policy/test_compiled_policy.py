@@ -1,10 +1,10 @@
 """The wasm that ships: it agrees with OPA, keeps to the published input, and never fails open."""
 
 import json
-import os
 import random
+import runpy
 import shutil
-import subprocess
+from itertools import combinations, product
 from pathlib import Path
 from typing import Literal, get_args, get_origin, get_type_hints
 
@@ -15,14 +15,16 @@ import wasmtime
 from msgspec.structs import replace
 
 from judging import STRICTNESS, outcome
+from serving import missing
 from tiergate.core.budget import RESOURCES
 from tiergate.core.catalogue import catalogue
-from tiergate.core.decision import Ruling
+from tiergate.core.decision import Kind, Ruling
 from tiergate.core.progress import Counters
 from tiergate.errors import PolicyError
 from tiergate.policy import document, wasm
 
 ROOT = Path(__file__).parents[2]
+COMPARISON = runpy.run_path(str(ROOT / "scripts/compare_policy.py"))
 WORDS = ["", "*", "a", "b", 'a "quote" and a \\', "two\nlines\tand\0", "caf\u00e9 \u2028 \U0001f9ee", "x" * 600]
 RULES = [*catalogue(), "custom.own"]
 THRESHOLDS = document.Thresholds(3, 2, 3, 5, 8, 8, 20, 8)
@@ -73,7 +75,15 @@ def inputs():
         else:
             kind = dice.choice(["entry", "message"])
             made.append(replace(one, kind=kind, call=None, text=invent(document.Text, dice), custom=custom))
-    return made
+    models = [
+        replace(one, kind="model", call=None, text=None, model=invent(document.Model, dice)) for one in made[:100]
+    ]
+    return made + models
+
+
+@pytest.fixture(scope="module")
+def opa():
+    return shutil.which("opa") or shutil.which("opa", path=ROOT / ".tools/bin") or missing("This test needs opa.")
 
 
 @pytest.fixture(scope="module")
@@ -90,8 +100,7 @@ def step():
     return document.Input(1, "step", "standard", "enforce", agent, run, None, call, None, [], {})
 
 
-def comparable(ruling):
-    return ruling.verdict, set(ruling.violations), set(ruling.warnings), ruling.refusal
+comparable = COMPARISON["comparable"]
 
 
 def test_inputs_reach_every_rule_verdict_and_status(inputs, policy):
@@ -100,6 +109,7 @@ def test_inputs_reach_every_rule_verdict_and_status(inputs, policy):
     assert {violation.rule for violation in found} == {rule for rule in RULES if not rule.startswith("system.")}
     assert {violation.status for violation in found} == {"enforced", "observed", "excepted", "approved"}
     assert {ruling.verdict for ruling in rulings} == set(STRICTNESS)
+    assert {one.kind for one in inputs} == set(get_args(Kind))
 
 
 def test_inputs_fit_the_published_schema(inputs):
@@ -109,16 +119,43 @@ def test_inputs_fit_the_published_schema(inputs):
     assert not validator.is_valid(plain[0] | {"version": 2})
 
 
-def test_wasm_agrees_with_opa(inputs, policy):
-    opa = shutil.which("opa") or shutil.which("opa", path=ROOT / ".tools/bin")
-    if not opa:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("opa is not installed")
-    query = "[answer | some one in input; answer := data.tiergate.main.decision with input as one]"
-    flags = ["--strict-builtin-errors", "--format=raw", "--stdin-input", "--ignore=*_test.rego"]
-    command = [opa, "eval", *flags, f"--data={ROOT / 'policies'}", query]
-    done = subprocess.run(command, input=msgspec.json.encode(inputs), capture_output=True, check=True)
-    expected = msgspec.json.decode(done.stdout, type=list[Ruling])
-    assert [comparable(policy.decide(one)) for one in inputs] == list(map(comparable, expected))
+def test_wasm_agrees_with_opa(inputs, policy, opa, step):
+    unjudgeable = [replace(step, version=2), replace(step, call=None), replace(step, kind="model")]
+
+    expected = COMPARISON["ask_opa"](opa, inputs + unjudgeable)
+
+    assert [comparable(policy.decide(one)) for one in inputs] + [None] * 3 == list(map(comparable, expected))
+
+
+def test_the_comparison_of_recorded_runs_finds_a_difference(opa, tmp_path, capsys, monkeypatch):
+    steps = [{"tool": "bash", "arguments": {"command": command}} for command in ("ls", "cat .env")]
+    (tmp_path / "runs.jsonl").write_text(json.dumps({"id": "one", "task": "Tidy up", "workdir": "/a", "steps": steps}))
+    monkeypatch.setattr(wasm.CompiledPolicy, "decide", lambda *_: Ruling("allow", []))
+
+    assert COMPARISON["main"]([str(tmp_path)]) == 1
+    assert "standard: 2 of 2 steps and 1 texts compared; 1 differ." in capsys.readouterr().out
+
+
+def test_a_teams_violations_get_the_verdict_of_a_model_of_the_manual(step, policy):
+    """Every combination, against the rules as they are written for people, and not against more Rego."""
+    verdicts = ["hold", "deny", "stop"]
+    subsets = [chosen for size in range(4) for chosen in combinations(verdicts, size)]
+    for chosen, mode, approved, unattended in product(subsets, ["enforce", "observe"], [False, True], [False, True]):
+        counted = {verdict for verdict in chosen if not (approved and verdict == "hold")}
+        counted |= {"deny"} if unattended and "hold" in counted else set()
+        expected = max(counted, key=STRICTNESS.index, default="allow") if mode == "enforce" else "allow"
+        asked = replace(
+            step,
+            mode=mode,
+            agent=replace(step.agent, unattended=unattended),
+            custom=[document.Custom(f"custom.{verdict}", verdict, f"To {verdict}") for verdict in chosen],
+            approval=document.Approval("approved", ("custom.hold", "custom.deny"), "") if approved else None,
+        )
+
+        ruling = policy.decide(asked)
+
+        reasons = {one.reason for one in ruling.violations if one.rule.startswith("custom.")}
+        assert (ruling.verdict, reasons) == (expected, {f"To {verdict}" for verdict in chosen}), asked
 
 
 def test_verdict_is_the_strictest_that_is_enforced(inputs, policy):
@@ -140,9 +177,9 @@ def test_adding_a_violation_never_softens(inputs, policy, verdict):
 
 
 def test_reordering_and_repeating_parts_changes_nothing(inputs, policy):
-    for one in (one for one in inputs if one.call):
+    for one in inputs:
         names = ("paths", "hosts", "packages", "effects", "outlets", "labelled", "licences", "untrusted")
-        call = replace(one.call, **{name: getattr(one.call, name)[::-1] * 2 for name in names})
+        call = one.call and replace(one.call, **{name: getattr(one.call, name)[::-1] * 2 for name in names})
         mixed = replace(one, call=call, custom=one.custom[::-1] * 2)
         assert comparable(policy.decide(mixed)) == comparable(policy.decide(one))
 

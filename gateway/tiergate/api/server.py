@@ -10,24 +10,49 @@ from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
 
 import uvicorn
+from fastapi.dependencies import models as fastapi_models
+from starlette.types import Receive, Scope, Send
 
 from tiergate.api import logs
 from tiergate.api.app import create_app
 from tiergate.config.setup import Setup, note_served
 from tiergate.errors import SetupError
-from tiergate.services import upkeep
 from tiergate.services.gateway import Gateway, open_gateway
+from tiergate.services.reloading import Reloader
 from tiergate_classifiers.text import Classifier
 
 _RECORDING_SECONDS = 5
 _KEEP_ALIVE_SECONDS = 75
 
 
+class _Switch:
+    """Gives each request, whole, to the generation in force when it comes. Open connections follow a reload too."""
+
+    def __init__(self, gateway: Gateway) -> None:
+        self.turn_to(gateway)
+
+    def turn_to(self, gateway: Gateway) -> None:
+        # FastAPI caches thousands of route functions, and each would keep its generation in memory.
+        for member in vars(fastapi_models).values():
+            if hasattr(member, "cache_clear"):
+                member.cache_clear()
+        self._target = gateway, create_app(gateway)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        gateway, app = self._target
+        gateway.requests += 1
+        try:
+            await app(scope, receive, send)
+        finally:
+            gateway.requests -= 1
+
+
 class Server(uvicorn.Server):
     def __init__(self, gateway: Gateway, listener: socket.socket, url: str) -> None:
+        self._switch = _Switch(gateway)
         super().__init__(
             uvicorn.Config(
-                create_app(gateway),
+                self._switch,
                 http="httptools",
                 ws="none",
                 lifespan="off",
@@ -36,10 +61,22 @@ class Server(uvicorn.Server):
                 proxy_headers=False,
                 server_header=False,
                 timeout_keep_alive=_KEEP_ALIVE_SECONDS,
-                timeout_graceful_shutdown=round(gateway.config.limits.drain) + _RECORDING_SECONDS,
+                timeout_graceful_shutdown=_patience(gateway),
             )
         )
         self.gateway, self.url, self._listener = gateway, url, listener
+        self.reloader = Reloader(gateway, self._adopt)
+        self._owns_log = False
+
+    def take_log(self) -> None:
+        self._owns_log = True
+        logs.install(self.gateway)
+
+    def _adopt(self, gateway: Gateway) -> None:
+        self._switch.turn_to(gateway)
+        self.gateway, self.config.timeout_graceful_shutdown = gateway, _patience(gateway)
+        if self._owns_log:
+            logs.install(gateway)
 
     async def until_closed(self) -> None:
         await self.serve([self._listener])
@@ -55,6 +92,10 @@ class Server(uvicorn.Server):
         yield
 
 
+def _patience(gateway: Gateway) -> int:
+    return round(gateway.config.limits.drain) + _RECORDING_SECONDS
+
+
 @asynccontextmanager
 async def open_server(
     setup: Setup, classifier: Classifier | None = None, given: socket.socket | None = None
@@ -62,18 +103,22 @@ async def open_server(
     with given or listen(setup.host, setup.port) as listener:
         setup = replace(setup, port=listener.getsockname()[1])
         host = f"[{setup.host}]" if ":" in setup.host else setup.host
-        async with open_gateway(setup, create=True, classifier=classifier) as gateway, upkeep.serving(gateway):
-            with gateway.ledger.folder.locked():
-                note_served(setup)
-            yield Server(gateway, listener, f"http://{host}:{setup.port}")
+        async with open_gateway(setup, create=True, classifier=classifier) as gateway:
+            server = Server(gateway, listener, f"http://{host}:{setup.port}")
+            async with server.reloader.serving():
+                with gateway.ledger.folder.locked():
+                    note_served(setup)
+                yield server
 
 
 async def serve(
     setup: Setup, greet: Callable[[Gateway, str], Awaitable[None]], listener: socket.socket | None = None
 ) -> None:
     """Takes the process over: its log and its signals."""
-    async with open_server(setup, given=listener) as server:
-        logs.install(server.gateway)
+    # First of all, since by default this signal would end a gateway that is still starting.
+    asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, (asked := asyncio.Event()).set)
+    async with open_server(setup, given=listener) as server, server.reloader.watching(asked):
+        server.take_log()
         for ending in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(ending, server.close)
         # What is loaded by now lives for good, and each full collection would walk it again.

@@ -4,10 +4,10 @@ import base64
 import binascii
 import re
 from collections.abc import Callable, Iterator
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal, Self, get_args
 from urllib.parse import unquote, urlsplit
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from tiergate.core.events import AlertType
 from tiergate.core.names import matches
@@ -62,6 +62,13 @@ def _alert_types(patterns: list[str]) -> list[str]:
     return patterns
 
 
+def _path(path: str) -> str:
+    if "\0" in path:
+        raise ValueError("should be a path")
+    return path
+
+
+_Path = Annotated[Text, AfterValidator(_path)]
 Url = Annotated[str, AfterValidator(_http_url)]
 DatabaseUrl = Annotated[str, AfterValidator(_database_url)]
 WebhookSecret = Annotated[str, AfterValidator(_webhook_secret)]
@@ -79,9 +86,19 @@ class AlertReceiver(Model):
 
 
 class PolicyServer(Model):
-    url: Annotated[Url, AfterValidator(_bare_url)] = Field(description="An OPA server with the team's own rules.")
-    token: Annotated[Text, Field(min_length=8)] | None = Field(None, description="A bearer token for it.")
-    timeout: Seconds = Field(2, description="How long it may take before the call is denied.")
+    dir: _Path | None = Field(None, description="A folder of the team's own Rego, relative to this file.")
+    opa: _Path | None = Field(None, description="The program that runs it. Without it, `opa` on the PATH.")
+    url: Annotated[Url, AfterValidator(_bare_url)] | None = Field(None, description="Or an OPA server of the team's.")
+    token: Annotated[Text, Field(min_length=8)] | None = Field(None, description="A bearer token for that server.")
+    timeout: Seconds = Field(2, description="How long OPA may take before the call is denied.")
+
+    @model_validator(mode="after")
+    def _is_one_source(self) -> Self:
+        if (self.dir is None) == (self.url is None):
+            raise ValueError("should have either dir or url")
+        if (self.dir and self.token) or (self.url and self.opa):
+            raise ValueError("should have opa only with dir, and token only with url")
+        return self
 
 
 class Guard(Model):

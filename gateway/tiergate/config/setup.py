@@ -2,7 +2,7 @@
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from platformdirs import user_data_path
@@ -26,6 +26,11 @@ class Setup:
     file: Path | None = None
     host: str = DEFAULT_HOST
     port: int = DEFAULT_PORT
+    source: bytes = field(default=b"", repr=False)  # the file, as it was read
+
+    @property
+    def rego(self) -> Path | None:
+        return Path(self.config.policy.dir) if self.config.policy and self.config.policy.dir else None
 
     @property
     def url(self) -> str:
@@ -51,12 +56,32 @@ def load(file: Path | None, data: Path | None, *, served: bool = False) -> Setup
         if not os.path.lexists(file):
             raise SetupError(f"The gateway last started with {file}, which is gone.", "Name the file with --config.")
     file = file or find(data)
-    config = Config() if file is None else yaml_file.read(file.expanduser(), Config, os.environ)
-    setup = Setup(config, data, file and file.expanduser().absolute())
+    setup = Setup(Config(), data)
+    if file is not None:
+        setup = configured(setup, file.expanduser())
     with suppress(OSError, ValueError):
         host, port = (data / _ADDRESS).read_text().split() if served else (setup.host, str(setup.port))
         setup = replace(setup, host=host, port=int(port))
     return setup
+
+
+def configured(setup: Setup, file: Path) -> Setup:
+    """The same places and address, under what the file says now."""
+    source = yaml_file.content(file)
+    config = yaml_file.parse(file, source, Config, os.environ)
+    if (policy := config.policy) and policy.dir:
+        # Links are left unresolved: each version of a ConfigMap lies in another folder.
+        paths = {"dir": policy.dir} | ({"opa": policy.opa} if policy.opa and "/" in policy.opa else {})
+        anchored = {name: _beside(file, path) for name, path in paths.items()}
+        config = config.model_copy(update={"policy": policy.model_copy(update=anchored)})
+    return replace(setup, config=config, file=file.absolute(), source=source)
+
+
+def _beside(file: Path, path: str) -> str:
+    try:
+        return str(file.absolute().parent / Path(path).expanduser())
+    except RuntimeError:
+        raise SetupError(f"{file}: {path} names a home folder that does not exist.") from None
 
 
 def note_served(setup: Setup) -> None:

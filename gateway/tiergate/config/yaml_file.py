@@ -118,11 +118,19 @@ class _Document:
 
 def read(path: Path, model: type[M], environment: Mapping[str, str] | None = None) -> M:
     """With an environment, `${NAME}` is replaced from it, and `$${NAME}` stands for that text itself."""
+    return parse(path, content(path), model, environment)
+
+
+def content(path: Path) -> bytes:
     try:
-        raw = path.read_bytes()
+        return path.read_bytes()
     except OSError as error:
         raise SetupError(f"Cannot read {path}: {error.strerror}.") from None
-    return parse(path, raw, model, environment)
+
+
+def is_blank(path: Path, raw: bytes) -> bool:
+    """Whether it holds only comments and markers."""
+    return all(line.partition("#")[0].strip() in ("", "---", "...") for line in _decoded(path, raw).splitlines())
 
 
 def parse(path: Path, raw: bytes, model: type[M], environment: Mapping[str, str] | None = None) -> M:

@@ -13,6 +13,7 @@ RunState = Literal["held", "waiting", "active", "paused", "refused", "terminated
 
 EventType = Literal[
     "gateway.started",
+    "gateway.reloaded",
     "key.created",
     "key.rotated",
     "key.expired",
@@ -65,6 +66,8 @@ EventType = Literal[
     "hold.placed",
     "hold.released",
 ]
+# These hold the settings, and the digests that later decisions name.
+CONFIGURING: tuple[EventType, ...] = ("gateway.started", "gateway.reloaded")
 AlertType = Literal[
     "approval.requested",
     "approval.escalated",

@@ -1,13 +1,19 @@
 """The gateway's own files and addresses, which no agent's call may reach."""
 
+import os
 import re
 import socket
+import tempfile
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
 from tiergate.config.setup import Setup
+from tiergate.errors import SetupError
+from tiergate.policy.opa_process import FOLDER_PREFIX, FOLDER_SUFFIX, find_program
+from tiergate.policy.rego_folder import listed
 from tiergate_classifiers.calls.facts import HostUse, PathUse
 from tiergate_classifiers.calls.hosts import host_use, is_link_local, is_loopback
 from tiergate_classifiers.calls.paths import home_of
@@ -28,7 +34,7 @@ class OwnPlaces:
         self._data = _patterns(setup.data, *files)
         self._own = {str(path) for path in _spellings(setup.data, *files)}
         self._parts = {part.lower() for path in _spellings(*files) for part in path.parts}
-        self._config = _patterns(setup.file) if setup.file else ()
+        self._config = (_patterns(setup.file) if setup.file else ()) + _rego_patterns(setup)
         self._names = {setup.host.lower(), socket.gethostname().lower()}
         self._addresses: set[tuple[str, int | None]] = {(_THIS_MACHINE, setup.port)}
         # Whoever reaches the team's OPA can replace its rules.
@@ -61,16 +67,36 @@ class OwnPlaces:
         return _THIS_MACHINE if use.host in self._names or is_loopback(use.host) else use.host, use.port
 
 
+def _rego_patterns(setup: Setup) -> tuple[str, ...]:
+    """The team's folder, what its links lead to, the program that runs it, and the folder of that one's socket."""
+    if not (setup.rego and setup.config.policy):
+        return ()
+    paths = [setup.rego]
+    with suppress(SetupError):  # then OPA does not start either
+        paths += listed(setup)
+        paths.append(Path(find_program(setup.config.policy)))
+    paths += [path.parent for path in paths if setup.rego in path.parents]
+    temporary = map(_pattern, _spellings(Path(tempfile.gettempdir())))
+    return (*_patterns(*paths), *(f"{folder}/{FOLDER_PREFIX}*{FOLDER_SUFFIX}" for folder in temporary))
+
+
 def _spellings(*paths: Path) -> set[Path]:
     """Each path as it was named, and as links resolve it."""
-    return {spelling for path in paths for spelling in (path.absolute(), path.resolve())}
+    return {
+        spelling
+        for path in paths
+        for spelling in (Path(os.path.normpath(path.absolute())), Path(os.path.realpath(path)))
+    }
 
 
 def _patterns(*paths: Path) -> tuple[str, ...]:
     """Patterns that are read from the root. A path inside another needs none."""
     spelt = _spellings(*paths)
-    outermost = (path for path in spelt if spelt.isdisjoint(path.parents))
-    return tuple("/" + re.sub(r"([*?\[\\])", r"\\\1", str(path)) for path in outermost)
+    return tuple(_pattern(path) for path in spelt if spelt.isdisjoint(path.parents))
+
+
+def _pattern(path: Path) -> str:
+    return "/" + re.sub(r"([*?\[\\])", r"\\\1", str(path))
 
 
 _compiled = lru_cache(maxsize=1024)(PathSet)

@@ -1,77 +1,73 @@
-"""A team's own Rego, on their OPA server. It can add violations, and take none away."""
+"""A team's own Rego, on their OPA server or on Tiergate's. It can add violations, and take none away."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, nullcontext
-from typing import Any, Literal
-from urllib.parse import urlsplit
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Any
 
 import msgspec
-from opa_client.opa_async import AsyncOpaClient
 
 from tiergate.config.endpoints import PolicyServer
 from tiergate.config.setup import Setup
-from tiergate.core.validation import IDENTIFIER
-from tiergate.errors import PolicyError
-from tiergate.policy.document import Custom
+from tiergate.errors import PolicyError, SetupError
+from tiergate.policy import document
+from tiergate.policy.opa_client import OpaClient
+from tiergate.policy.own_opa import OwnOpa, open_own_opa
+from tiergate.policy.rego_folder import Rules
 
-
-class _Violation(msgspec.Struct):
-    rule: str
-    verdict: Literal["hold", "deny", "stop"]
-    reason: str = "The team's policy objects"
+_FAULT_SHOWN_SECONDS = 300
 
 
 class TeamPolicy:
-    def __init__(self, settings: PolicyServer) -> None:
-        url = urlsplit(settings.url)
-        secure = url.scheme == "https"
-        self._timeout = settings.timeout
-        self._client = AsyncOpaClient(
-            host=url.netloc.removesuffix(f":{url.port}"),
-            port=url.port or (443 if secure else 80),
-            ssl=secure,
-            token=settings.token,
-            timeout=settings.timeout,
-            retries=0,
-        )
+    def __init__(self, opa: OpaClient | OwnOpa | None = None, digest: str | None = None) -> None:
+        self.opa = opa
+        self.digest = digest  # unknown for a server of the team's
+        self._fault, self._fault_ends = "", 0.0
 
-    async def __aenter__(self) -> "TeamPolicy":
-        await self._client.__aenter__()
-        return self
+    @property
+    def recent_fault(self) -> str | None:
+        """Rules that fail only on some calls pass every probe."""
+        return self._fault if time.monotonic() < self._fault_ends else None
 
-    async def __aexit__(self, *_: object) -> None:
-        await self._client.close_connection()
-
-    async def violations(self, redacted_input: dict[str, Any]) -> list[Custom]:
+    async def violations(self, redacted_input: dict[str, Any]) -> list[document.Custom]:
+        if self.opa is None:
+            raise PolicyError("This command does not run the team's rules.")
         try:
-            async with asyncio.timeout(self._timeout):
-                # Without strict errors, a rule whose built-in fails is undefined, and a broken denial vanishes.
-                answer = await self._client.query_rule(
-                    redacted_input, "tiergate.custom", "violations", query_params={"strict-builtin-errors": "true"}
-                )
-        except TimeoutError:
-            raise PolicyError(f"The policy server did not answer within {self._timeout:g} s.") from None
-        except Exception as error:
-            raise PolicyError(f"The policy server is unreachable or failed ({type(error).__name__}).") from None
-        if not isinstance(answer, dict) or "result" not in answer:
-            raise PolicyError("The policy server does not define data.tiergate.custom.violations.")
-        try:
-            found = msgspec.convert(answer["result"], list[_Violation])
-        except msgspec.ValidationError as error:
-            raise PolicyError(f"The policy server's answer is not a set of violations: {error}.") from None
-        return [Custom(_rule_id(one.rule), one.verdict, one.reason) for one in found]
+            return await self.opa.violations(redacted_input)
+        except PolicyError as error:
+            self._fault, self._fault_ends = str(error), time.monotonic() + _FAULT_SHOWN_SECONDS
+            raise
+
+    async def prove(self) -> None:
+        """Raises unless it can judge a plain message."""
+        thresholds = document.Thresholds(3, 2, 3, 5, 8, 8, 20, 8)
+        run = document.Run("readyz", "active", None, None, False, 0, 0, [], thresholds, "public", "public", [])
+        agent, text = document.Agent("readyz", "readyz", False, []), document.Text(0, "other", 0)
+        sample = document.Input(1, "message", "standard", "enforce", agent, run, text, None, None, [], {})
+        await self.violations(msgspec.to_builtins(sample))
 
 
 @asynccontextmanager
 async def open_team_policy(setup: Setup) -> AsyncIterator[TeamPolicy | None]:
-    async with TeamPolicy(setup.config.policy) if setup.config.policy else nullcontext() as team:
+    async with open_rules(setup.config.policy, await asyncio.to_thread(Rules.read, setup)) as team:
         yield team
 
 
-def _rule_id(name: str) -> str:
-    """Ids go into envelopes, which can never be erased, so they may not be free text."""
-    name = name.removeprefix("custom.")
-    if not IDENTIFIER.fullmatch(name):
-        raise PolicyError("The policy server gave a rule id that is not up to 64 letters, digits, '.', '_' or '-'.")
-    return f"custom.{name}"
+@asynccontextmanager
+async def open_rules(settings: PolicyServer | None, rules: Rules | None) -> AsyncIterator[TeamPolicy | None]:
+    """`rules` are those of `settings.dir`. A server of the team's may be down for now, but a folder has to work."""
+    async with AsyncExitStack() as stack:
+        if settings is None:
+            yield None
+        elif rules is None:
+            client = OpaClient(str(settings.url), settings.token, settings.timeout)
+            stack.push_async_callback(client.close)
+            yield TeamPolicy(client)
+        else:
+            team = TeamPolicy(await stack.enter_async_context(open_own_opa(settings, rules)), rules.digest)
+            try:
+                await team.prove()
+            except PolicyError as error:
+                raise SetupError(f"The rules in {rules.folder} cannot judge a plain message. {error}") from None
+            yield team

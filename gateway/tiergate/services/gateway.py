@@ -1,11 +1,12 @@
-"""The parts of one running gateway."""
+"""The parts of one running gateway. A reload makes a new generation of it, and changes no old one's rules."""
 
 import asyncio
 from collections import OrderedDict
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 import aiohttp
@@ -18,14 +19,20 @@ from tiergate.config.setup import Setup
 from tiergate.core.run import Run
 from tiergate.errors import StoreError
 from tiergate.policy.coverage import Coverage
+from tiergate.policy.rego_folder import Rules
+from tiergate.policy.server import TeamPolicy, open_rules
 from tiergate.policy.terms import Terms
 from tiergate.services.backlog import Backlog
-from tiergate.services.judge import Judge, open_judge
+from tiergate.services.classifying import _Redacted, open_classifier
+from tiergate.services.judge import Judge
 from tiergate.services.ledger import Ledger, open_ledger
 from tiergate.services.oidc import Provider
+from tiergate.services.parts import Parts
 from tiergate.services.receivers import Receivers
 from tiergate.services.refusals import Refusals
 from tiergate.store import queries
+from tiergate.store.keyring import Keyring
+from tiergate_classifiers.secrets import Redactor
 from tiergate_classifiers.text import Classifier
 
 
@@ -40,20 +47,37 @@ class KnownRun(NamedTuple):
         return self.readable_terms
 
 
-@dataclass
+@dataclass(eq=False)
+class Lineage:
+    """What the generations of one process have in common, and that changes or is built from."""
+
+    classifier: Classifier
+    parts: Parts = field(default_factory=Parts)
+    current: "Gateway" = field(init=False, repr=False)
+    refusal: str | None = None  # why what the files hold is not in force
+    closes_at: float | None = None
+
+
+@dataclass(eq=False)
 class Gateway:
+    # These belong to one configuration.
+    setup: Setup
     config: Config
-    ledger: Ledger
+    rules: Rules | None
+    team: TeamPolicy | None
     judge: Judge
     receivers: Receivers
     coverage: Coverage
-    session: aiohttp.ClientSession
     url: str  # where people reach it, for links
     provider: Provider | None
     mcp: dict[str, Server]
+    known_runs: OrderedDict[str, KnownRun]  # each with its terms
+    requests: int  # in flight
 
-    # Everything below is this process's own. Other processes are kept in step by the store alone.
-    known_runs: OrderedDict[str, KnownRun] = field(default_factory=OrderedDict)
+    # The rest is this process's own, and every generation shares it. Other processes are kept in step by the store.
+    ledger: Ledger
+    session: aiohttp.ClientSession
+    lineage: Lineage
     turns: WeakValueDictionary[str, asyncio.Lock] = field(default_factory=WeakValueDictionary)
     votes: WeakValueDictionary[str, asyncio.Event] = field(default_factory=WeakValueDictionary)
     forwarding: dict[str, asyncio.Timeout | None] = field(default_factory=dict)  # by step; None once answered
@@ -61,11 +85,20 @@ class Gateway:
     backlog: Backlog = field(default_factory=Backlog)
     refusals: Refusals = field(default_factory=Refusals)
     faults: dict[str, str] = field(default_factory=dict)  # by background job, while it is failing
-    closes_at: float | None = None  # on the event loop's clock
+
+    @property
+    def current(self) -> "Gateway":
+        """The generation in force, which a request that has waited may no longer be of."""
+        return self.lineage.current
+
+    @property
+    def closes_at(self) -> float | None:
+        """On the event loop's clock."""
+        return self.lineage.closes_at
 
     def close_within(self, seconds: float) -> None:
         """Ends waits, and gives up on forwards in time to record and answer that their outcome is unknown."""
-        self.closes_at = asyncio.get_running_loop().time() + seconds
+        self.lineage.closes_at = asyncio.get_running_loop().time() + seconds
         for cut_off in self.forwarding.values():
             if cut_off and not cut_off.expired():
                 cut_off.reschedule(self.closes_at)
@@ -75,16 +108,79 @@ class Gateway:
 async def open_gateway(
     setup: Setup, *, create: bool = False, recovering: bool = False, classifier: Classifier | None = None
 ) -> AsyncIterator[Gateway]:
-    async with (
-        open_ledger(setup, create=create, recovering=recovering) as ledger,
-        open_judge(setup, ledger.keyring, ledger.redactor, classifier) as judge,
-        new_session() as session,
-        open_servers(setup.config, session, ledger.redactor.text) as mcp,
-    ):
-        coverage = Coverage(setup.config)
-        coverage.mark(await ledger.store.read(queries.sightings))
+    """Only with `create` is the team's folder loaded: the kill switch has to work while that is broken."""
+    async with AsyncExitStack() as stack:
+        ledger = await stack.enter_async_context(open_ledger(setup, create=create, recovering=recovering))
+        session = await stack.enter_async_context(new_session())
+        rules = Rules.read(setup) if create else None
+        lineage = Lineage(classifier or _classifier(setup.config, ledger.redactor))
+        stack.push_async_callback(lineage.parts.close)
         ledger.store.halts = await ledger.store.read(queries.halts)
-        oidc = setup.config.sign_in.oidc
-        provider = Provider(oidc, session, lambda: ledger.store.now()) if oidc else None
-        receivers = Receivers(setup.config, ledger.keyring)
-        yield Gateway(setup.config, ledger, judge, receivers, coverage, session, setup.url, provider, mcp)
+        own = await _configured(setup, rules, ledger, session, lineage)
+        lineage.current = Gateway(**own, ledger=ledger, session=session, lineage=lineage)
+        yield lineage.current
+
+
+async def next_generation(old: Gateway, setup: Setup, rules: Rules | None) -> Gateway:
+    """Built, but not in force."""
+    own = await _configured(setup, rules, old.ledger, old.session, old.lineage)
+    if setup.config.sign_in.oidc == old.config.sign_in.oidc:
+        own["provider"] = old.provider
+    return replace(old, **own)
+
+
+def new_judge(
+    setup: Setup, keyring: Keyring, redactor: Redactor, classifier: Classifier, team: TeamPolicy | None
+) -> Judge:
+    """Its digest of the policy names the team's Rego as well."""
+    judge = Judge(setup, keyring, redactor, classifier, team)
+    if team and team.digest:
+        judge.digests = judge.digests._replace(policy=f"{judge.policy.digest}+{team.digest}")
+    return judge
+
+
+async def _configured(
+    setup: Setup, rules: Rules | None, ledger: Ledger, session: aiohttp.ClientSession, lineage: Lineage
+) -> dict[str, Any]:
+    config, parts, oidc = setup.config, lineage.parts, setup.config.sign_in.oidc
+    team: TeamPolicy | None = TeamPolicy()
+    if rules or not setup.rego:
+        team = await parts.get((config.policy, rules), partial(open_rules, config.policy, rules))
+    mcp = {
+        name: await parts.get((name, backend), partial(_open_server, config, name, session, ledger.redactor))
+        for name, backend in config.backends.items()
+        if backend.kind == "mcp"
+    }
+    coverage = Coverage(config)
+    coverage.mark(await ledger.store.read(queries.sightings))
+    ledger.redactor.learn(config.secrets())
+    return {
+        "setup": setup,
+        "config": config,
+        "rules": rules,
+        "team": team,
+        "judge": new_judge(setup, ledger.keyring, ledger.redactor, lineage.classifier, team),
+        "receivers": Receivers(config, ledger.keyring),
+        "coverage": coverage,
+        "url": setup.url,
+        "provider": Provider(oidc, session, lambda: ledger.store.now()) if oidc else None,
+        "mcp": mcp,
+        "known_runs": OrderedDict(),
+        "requests": 0,
+    }
+
+
+@asynccontextmanager
+async def _open_server(
+    config: Config, name: str, session: aiohttp.ClientSession, redactor: Redactor
+) -> AsyncIterator[Server]:
+    alone = config.model_copy(update={"backends": {name: config.backends[name]}})
+    async with open_servers(alone, session, redactor.text) as servers:
+        yield servers[name]
+
+
+def _classifier(config: Config, redactor: Redactor) -> Classifier:
+    classifier = open_classifier(config)
+    # It knows the secrets of the first configuration only, and outlives that.
+    classifier.second = classifier.second and _Redacted(classifier.second, redactor)
+    return classifier

@@ -1,7 +1,7 @@
 """The store with its keys. Every record is drafted here, which is why none holds a secret."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -28,12 +28,25 @@ _OWN_WORDS = frozenset(
 )
 
 
+class LearningRedactor(Redactor):
+    """One for the life of the process. A secret that a reload replaced may still be valid, so none is forgotten."""
+
+    def __init__(self, key: bytes, known: Iterable[str]) -> None:
+        self._learnt = frozenset(known)
+        super().__init__(key, self._learnt)
+
+    def learn(self, secrets: Iterable[str]) -> None:
+        if (learnt := self._learnt.union(secrets)) != self._learnt:
+            self._learnt = learnt
+            super().__init__(self._key, learnt)
+
+
 @dataclass(frozen=True)
 class Ledger:
     folder: DataFolder
     keyring: Keyring
     store: Store
-    redactor: Redactor
+    redactor: LearningRedactor
 
     async def drafts(self, events: Sequence[Event], digests: Digests | None = None) -> list[Draft]:
         """Events that name a mode also name the policy, configuration and classifier in force."""
@@ -55,8 +68,8 @@ class Ledger:
         )
 
 
-def new_redactor(keyring: Keyring, config: Config) -> Redactor:
-    return Redactor(keyring.derive("redaction"), [*keyring.secrets(), *config.secrets()])
+def new_redactor(keyring: Keyring, config: Config) -> LearningRedactor:
+    return LearningRedactor(keyring.derive("redaction"), [*keyring.secrets(), *config.secrets()])
 
 
 @asynccontextmanager

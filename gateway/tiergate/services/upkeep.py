@@ -1,16 +1,16 @@
 """How a gateway starts to serve, and whether it is fit to."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from importlib.metadata import version
 
 from tiergate import metrics
-from tiergate.core.events import SYSTEM, Event
+from tiergate.core.events import SYSTEM, Event, EventType
 from tiergate.core.run import Run
 from tiergate.errors import StoreError, UnavailableError
 from tiergate.policy.reading import Heard
 from tiergate.policy.terms import Terms
-from tiergate.services import decisions, jobs
+from tiergate.services import decisions
 from tiergate.services.callers import GATEWAY
 from tiergate.services.gateway import Gateway, KnownRun
 from tiergate.services.turns import Turn
@@ -19,15 +19,19 @@ from tiergate.store.change import Change
 from tiergate_classifiers.text import Classification
 
 
-@asynccontextmanager
-async def serving(gateway: Gateway) -> AsyncIterator[None]:
-    ledger, config = gateway.ledger, gateway.config
+async def announce(gateway: Gateway, kind: EventType) -> None:
+    """Before it decides anything, so that no record names a configuration that the log does not hold."""
+    ledger = gateway.ledger
     gateway.judge.policy.prepare()
     payload = {"version": version("tiergate"), "settings": gateway.judge.settings}
-    started = Event("gateway.started", ledger.store.now(), SYSTEM, payload, mode=config.mode)
-    await ledger.store.commit(Change(await ledger.drafts([started], gateway.judge.digests)))
-    async with jobs.running(gateway):
-        yield
+    event = Event(kind, ledger.store.now(), SYSTEM, payload, mode=gateway.config.mode)
+    await ledger.store.commit(Change(await ledger.drafts([event], gateway.judge.digests)))
+
+
+def warnings(gateway: Gateway) -> dict[str, str]:
+    """What an operator should mend, though calls are being decided."""
+    found = {"reload": gateway.lineage.refusal, "policy": gateway.team and gateway.team.recent_fault}
+    return {name: cause for name, cause in found.items() if cause}
 
 
 async def faults(gateway: Gateway) -> dict[str, str]:

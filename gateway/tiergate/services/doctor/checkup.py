@@ -74,6 +74,8 @@ async def _policy_server(setup: Setup) -> Seen:
         rulings = [await rehearsal.entry(), (await rehearsal.step(Call(tool="bash", arguments={"command": "ls"})))[0]]
     for ruling in rulings:
         if ruling.failed:
-            remedy = "Every call would be denied. Start OPA with your rules, or mend policy.url and policy.token."
+            mend = "Mend the rules" if setup.rego else "Start OPA with your rules, or mend policy.url and policy.token"
+            remedy = f"Every such call would be denied. {mend}."
             raise SetupError(ruling.causes(stage.judge.redactor.text), remedy)
-    return "ok", "It judged a sample task and a sample call."
+    subject = f"OPA, with the rules in {setup.rego}," if setup.rego else "It"
+    return "ok", f"{subject} judged a sample task and a sample call."

@@ -12,8 +12,11 @@ from tiergate.core.budget import Caps
 from tiergate.core.decision import Ruling, is_failure
 from tiergate.core.events import timestamp
 from tiergate.errors import NotFoundError, TiergateError, UnreadableError
+from tiergate.policy.server import open_team_policy
 from tiergate.services.callers import Caller
-from tiergate.services.judge import Judge, open_judge
+from tiergate.services.classifying import open_classifier
+from tiergate.services.gateway import new_judge
+from tiergate.services.judge import Judge
 from tiergate.services.ledger import Ledger, new_redactor
 from tiergate.services.replay.comparison import Answer, Comparison, Doubt, Matter, RunTally
 from tiergate.services.replay.surroundings import COUNTED, STANDING, ErasedError, Surroundings
@@ -72,10 +75,10 @@ async def replay_stored(
     store, keyring = ledger.store, ledger.keyring
     wanted, chosen = await _wanted(ledger, setups, selection)
     async with AsyncExitStack() as stack:
-        judges = [
-            await stack.enter_async_context(open_judge(one, keyring, new_redactor(keyring, one.config), classifier))
-            for one in setups
-        ]
+        judges = []
+        for one in setups:
+            team, redactor = await stack.enter_async_context(open_team_policy(one)), new_redactor(keyring, one.config)
+            judges.append(new_judge(one, keyring, redactor, classifier or open_classifier(one.config), team))
         end = await store.read(replaying.end, selection.until)
         await store.commit(ledger.change("audit.replayed", caller.actor, _described(selection, judges)))
         sides = [(judge, Surroundings(judge, keyring)) for judge in judges]

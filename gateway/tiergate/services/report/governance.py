@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Struct, field
 
+from tiergate.core.events import CONFIGURING
 from tiergate.services.report.lists import Listed
 from tiergate.services.report.reading import Seen
 
@@ -45,6 +46,7 @@ class Rules(Struct):
     at_start: Version | None = None
     changes: Listed[Version] = field(default_factory=Listed)
     starts: int = 0
+    reloads: int = 0
     observe: Listed[Observed] = field(default_factory=Listed)
     observed_decisions: int = 0
 
@@ -68,8 +70,8 @@ class Governance:
         envelope = seen.envelope
         if not seen.before:
             self._begin()
-        if envelope.type == "gateway.started":
-            self._started(seen)
+        if envelope.type in CONFIGURING:
+            self._configured(seen)
         elif envelope.verdict and envelope.mode and seen.inside:
             self._decided(seen)
         elif envelope.type.startswith(_CUSTODY):
@@ -85,14 +87,15 @@ class Governance:
             if earlier := self._observing.get(None):
                 self._rules.observe.add(earlier)
 
-    def _started(self, seen: Seen) -> None:
+    def _configured(self, seen: Seen) -> None:
         envelope, before, old = seen.envelope, self._version, self._settings
         new = self._settings = seen.payload.settings if seen.payload else None
         changed = [name for name in _DIGESTS if before and getattr(before, name) != getattr(envelope, name)]
         keys = None if old is None or new is None else sorted(key for key in old | new if old.get(key) != new.get(key))
         digests = (envelope.policy, envelope.config, envelope.classifier)
         release = seen.payload.version if seen.payload else None
-        self._rules.starts += seen.inside
+        self._rules.starts += seen.inside and envelope.type == "gateway.started"
+        self._rules.reloads += seen.inside and envelope.type == "gateway.reloaded"
         if changed or not before:
             self._version = Version(envelope.seq, envelope.time, release, envelope.mode, *digests, changed, keys)
             if seen.inside:

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from tiergate.core.events import CONFIGURING
 from tiergate.core.names import matches
 from tiergate.core.run import OPEN_STATES
 from tiergate.services.report.reading import Brief, Seen
@@ -75,7 +76,7 @@ class Runs:
     def see(self, seen: Seen) -> tuple[Run | None, bool]:
         """The record's run, with the record taken in, and whether that changed its state."""
         envelope, payload = seen.envelope, seen.payload
-        if envelope.type == "gateway.started" and payload and payload.settings is not None:
+        if envelope.type in CONFIGURING and payload and payload.settings is not None:
             self._configure(envelope.config, payload.settings)
         if envelope.run is None:
             return None, False

@@ -1,0 +1,185 @@
+"""Puts a changed configuration or policy in force, as a new generation of the gateway. A bad one changes nothing."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from operator import attrgetter
+from pathlib import Path
+
+from prometheus_client import Counter, Gauge
+
+from tiergate.config import watch, yaml_file
+from tiergate.config.setup import Setup, configured
+from tiergate.errors import SetupError, StoreError, TiergateError, UnavailableError
+from tiergate.policy.rego_folder import Rules, listed
+from tiergate.services import jobs, upkeep
+from tiergate.services.gateway import Gateway, next_generation
+
+# Each is built into something that every generation shares.
+FIXED = ("database", "limits.commit", "classifier")
+
+LOOK_SECONDS = 1.0
+_RETRY_SECONDS = 10
+# Longer than any request that decides something. What is left by then only listens.
+_LINGER_SECONDS = 3600
+
+RELOADS = Counter("tiergate_reloads", "Changes to the configuration or the team's Rego", ["outcome"])
+REFUSED = Gauge("tiergate_reload_refused", "Whether the files hold a refused change", multiprocess_mode="livemax")
+
+logger = logging.getLogger(__name__)
+
+
+class Reloader:
+    """`adopt` hands new requests to a generation, at once and without failing."""
+
+    def __init__(self, gateway: Gateway, adopt: Callable[[Gateway], None]) -> None:
+        self._lineage, self._adopt = gateway.lineage, adopt
+        self._jobs = AsyncExitStack()
+        self._retired: list[tuple[Gateway, float]] = []
+        self._watched = gateway.setup  # the newest that parsed, since the mend may come in a folder that it names
+        self._in_force = _files(gateway.setup, gateway.rules, self._stamps())
+        self._retry_at: float | None = None
+        for outcome in ("applied", "refused"):
+            RELOADS.labels(outcome)
+
+    @asynccontextmanager
+    async def serving(self) -> AsyncIterator[None]:
+        """The background jobs run under whichever generation is in force."""
+        await upkeep.announce(self._lineage.current, "gateway.started")
+        async with self._jobs:
+            await self._jobs.enter_async_context(jobs.running(self._lineage.current))
+            yield
+
+    @asynccontextmanager
+    async def watching(self, asked: asyncio.Event) -> AsyncIterator[None]:
+        """Reloads when `asked` is set, and when changed files have come to rest."""
+        task = asyncio.create_task(self._watch(asked))
+        try:
+            yield
+        finally:
+            while task.cancel():
+                await asyncio.wait([task], timeout=1)
+
+    async def _watch(self, asked: asyncio.Event) -> None:
+        # Nothing counts as tried, because the files may have changed while the gateway started.
+        seen = tried = None
+        while self._lineage.closes_at is None:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(LOOK_SECONDS):
+                    await asked.wait()
+            insisted = asked.is_set()
+            asked.clear()
+            try:
+                before, seen = seen, await asyncio.to_thread(self._stamps)
+                due = seen != tried or (self._retry_at is not None and time.monotonic() >= self._retry_at)
+                if insisted or (due and seen == before):
+                    await self.reload(insisted=insisted)
+                    tried = seen
+                await self._release()
+            except Exception:
+                logger.exception("Watching the configuration failed")
+
+    async def reload(self, *, insisted: bool = False) -> None:
+        """One at a time. With `insisted`, a file that looks unfinished is taken to be meant."""
+        old, self._retry_at = self._lineage.current, None
+        try:
+            setup, rules, files = await asyncio.to_thread(self._read, insisted)
+            changed = setup.source != old.setup.source or rules != old.rules
+            new = await self._prepare(setup, rules, files) if changed else old
+        except _MovingError:
+            self._retry_at = time.monotonic()
+        except Exception as error:
+            self._refuse(error)
+        else:
+            self._in_force, self._lineage.refusal = files, None
+            REFUSED.set(0)
+            if changed:
+                await self._switch(old, new)
+        await self._release()
+
+    def _read(self, insisted: bool) -> tuple[Setup, Rules | None, watch.Files]:
+        old = setup = self._lineage.current.setup
+        before = self._stamps()
+        if old.file:
+            self._watched = setup = configured(old, old.file)
+            if yaml_file.is_blank(old.file, setup.source) and not yaml_file.is_blank(old.file, old.source):
+                raise SetupError(f"{old.file} is empty.", "To go back to the defaults, write {} in it.")
+        if fixed := [name for name in FIXED if attrgetter(name)(setup.config) != attrgetter(name)(old.config)]:
+            raise SetupError(f"{' and '.join(fixed)} cannot change while the gateway runs.", "Undo that, or restart.")
+        before = self._stamps() | before
+        rules = Rules.read(setup)
+        files = _files(setup, rules, self._stamps())
+        # A ConfigMap that is swapped between two reads would give half of each version.
+        if any(path not in before or before[path] != stamp for path, stamp in files.stamps.items()):
+            raise _MovingError
+        if not insisted and (doubt := files.unfinished(self._in_force)):
+            raise SetupError(doubt, "If it is meant as it is, send SIGHUP.")
+        return setup, rules, files
+
+    async def _prepare(self, setup: Setup, rules: Rules | None, files: watch.Files) -> Gateway:
+        old = self._lineage.current
+        if old.backlog:
+            raise StoreError("Earlier records still wait for the store.")
+        new = await next_generation(old, setup, rules)
+        if new.team and new.team is not old.team:
+            await new.team.prove()
+        # Starting OPA took a while. A writer that had only paused shows now.
+        if await asyncio.to_thread(self._stamps) != files.stamps:
+            raise _MovingError
+        await upkeep.announce(new, "gateway.reloaded")
+        return new
+
+    async def _switch(self, old: Gateway, new: Gateway) -> None:
+        self._adopt(new)
+        self._lineage.current = new
+        self._retired.append((old, time.monotonic() + _LINGER_SECONDS))
+        old.known_runs.clear()
+        for server in new.mcp.values():
+            server.limits = new.config.limits
+        RELOADS.labels("applied").inc()
+        logger.warning("Reloaded: configuration %s, policy %s", new.judge.digests.config, new.judge.digests.policy)
+        known = set(old.coverage.warnings())
+        for warning in new.coverage.warnings():
+            if warning not in known:
+                logger.warning("%s", warning)
+        # One after the other, because two sets of jobs would both write the backlog.
+        try:
+            await self._jobs.aclose()
+        finally:
+            await self._jobs.enter_async_context(jobs.running(new))
+
+    def _refuse(self, error: Exception) -> None:
+        expected = isinstance(error, TiergateError)
+        cause = str(error) if expected else f"Loading it failed ({type(error).__name__})."
+        if isinstance(error, UnavailableError):
+            self._retry_at = time.monotonic() + _RETRY_SECONDS
+        logger.error("Not reloaded, so the old rules stay in force. %s", cause, exc_info=None if expected else error)
+        self._lineage.refusal = error.public if isinstance(error, UnavailableError) else cause
+        RELOADS.labels("refused").inc()
+        REFUSED.set(1)
+
+    async def _release(self) -> None:
+        """Closes what neither the generation in force nor a request of an earlier one still uses."""
+        now = time.monotonic()
+        for gateway, _ in self._retired:
+            # Only the generation in force hears of an erasure.
+            gateway.known_runs.clear()
+        self._retired = [(gateway, ends) for gateway, ends in self._retired if gateway.requests and now < ends]
+        live = [self._lineage.current, *(gateway for gateway, _ in self._retired)]
+        await self._lineage.parts.close(but=[part for one in live for part in (one.team, *one.mcp.values())])
+
+    def _stamps(self) -> dict[Path, watch.Stamp | None]:
+        paths = [self._watched.file] if self._watched.file else []
+        with suppress(SetupError):  # reading will say what is wrong
+            paths += listed(self._watched)
+        return watch.stamps(paths)
+
+
+class _MovingError(Exception):
+    """The files changed while they were being loaded."""
+
+
+def _files(setup: Setup, rules: Rules | None, stamps: dict[Path, watch.Stamp | None]) -> watch.Files:
+    return watch.Files(stamps, {**({setup.file: setup.source} if setup.file else {}), **(rules.files if rules else {})})
