@@ -17,6 +17,7 @@ from tiergate.cli import (
     cases,
     check,
     classifier,
+    db,
     demo,
     doctor,
     grants,
@@ -47,6 +48,7 @@ for group in (
     classifier.app,
     audit.app,
     report.app,
+    db.app,
 ):
     app.add_typer(group, no_args_is_help=True)
 

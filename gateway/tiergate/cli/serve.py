@@ -1,7 +1,9 @@
 """tiergate serve"""
 
+import asyncio
 import shlex
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 def serve(
     host: Annotated[str, Option(help="The address to listen on.")] = DEFAULT_HOST,
     port: Annotated[int, Option(min=0, max=65535, help="The port; 0 takes a free one.")] = DEFAULT_PORT,
+    workers: Annotated[int, Option(min=1, max=256, help="How many processes share the port and the store.")] = 1,
     config: ConfigFile = None,
     data: DataDir = None,
 ) -> None:
@@ -25,24 +28,31 @@ def serve(
     import uvloop
 
     from tiergate.api import server
+
+    setup = replace(load(config, data), host=host, port=port)
+    greet = partial(_greet, workers, _same_places(config, data))
+    if workers == 1:
+        return uvloop.run(server.serve(setup, greet))
+    from tiergate.api.workers import supervise
+
+    return asyncio.run(supervise(setup, workers, greet))
+
+
+async def _greet(workers: int, places: list[str], gateway: "Gateway", url: str) -> None:
     from tiergate.services.classifying import FETCH
     from tiergate.services.identity import list_keys
 
-    setup = replace(load(config, data), host=host, port=port)
-
-    async def greet(gateway: "Gateway", url: str) -> None:
-        warn(f"Tiergate is listening on {url} (profile {setup.config.profile}, mode {setup.config.mode}).")
-        warn(f"Data: {setup.data}\nConfiguration: {setup.file or 'none, so the defaults apply'}")
-        classifier = gateway.judge.digests.classifier.partition(":")[0]
-        alone = classifier.startswith("lexical") and setup.config.classifier.encoder != "off"
-        warn(f"Classifier: {classifier}" + f". Without the encoder it misses more. {FETCH}" * alone)
-        for warning in gateway.coverage.warnings():
-            warn(f"Warning: {warning}")
-        if not await list_keys(gateway.ledger):
-            command = ["tiergate", "keys", "create", "my-agent", "--role", "agent", *_same_places(config, data)]
-            warn(f"There are no keys yet. Next, in another terminal:\n\n    {shlex.join(command)}\n")
-
-    uvloop.run(server.serve(setup, greet))
+    setup, several = gateway.setup, f", {workers} workers" * (workers > 1)
+    warn(f"Tiergate is listening on {url} (profile {setup.config.profile}, mode {setup.config.mode}{several}).")
+    warn(f"Data: {setup.data}\nConfiguration: {setup.file or 'none, so the defaults apply'}")
+    classifier = gateway.judge.digests.classifier.partition(":")[0]
+    alone = classifier.startswith("lexical") and setup.config.classifier.encoder != "off"
+    warn(f"Classifier: {classifier}" + f". Without the encoder it misses more. {FETCH}" * alone)
+    for warning in gateway.coverage.warnings():
+        warn(f"Warning: {warning}")
+    if not await list_keys(gateway.ledger):
+        command = ["tiergate", "keys", "create", "my-agent", "--role", "agent", *places]
+        warn(f"There are no keys yet. Next, in another terminal:\n\n    {shlex.join(command)}\n")
 
 
 def _same_places(config: Path | None, data: Path | None) -> list[str]:

@@ -5,61 +5,131 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
+from typing import NamedTuple
 
+from tiergate import metrics
 from tiergate.errors import StoreError, TiergateError, UnavailableError
-from tiergate.services import approvals, caps, erasure, grants, halts, lifecycle, model_calls, results
+from tiergate.services import approvals, caps, erasure, grants, halts, leading, lifecycle, model_calls, results
 from tiergate.services.deliveries import Courier
 from tiergate.services.gateway import Gateway
 from tiergate.services.ids import is_id
 from tiergate.services.witnesses import Witnesses
-from tiergate.store import chores, queries, reviews
+from tiergate.store import chores, engine, log, queries, reviews
+
+WATCH_SECONDS = 5.0
 
 _BATCH = 100
 
 logger = logging.getLogger(__name__)
 
 
+class _Job(NamedTuple):
+    name: str
+    round: Callable[[], Awaitable[object]]
+    pause: float
+
+
 @asynccontextmanager
 async def running(gateway: Gateway) -> AsyncIterator[None]:
-    ledger, config, courier, witnesses = gateway.ledger, gateway.config, Courier(gateway), Witnesses(gateway)
-    jobs: dict[str, tuple[Callable[[], Awaitable[object]], float]] = {
-        "signing": (ledger.sign, config.audit.head_interval),
-        "witnesses": (witnesses.round, config.audit.head_interval),
-        "retention": (partial(erasure.retain, gateway), min(600, config.audit.retention.runs or 600)),
-        "outbox": (courier.round, 0),
-        "leases": (partial(_renew_leases, gateway), 1),
-        "backlog": (gateway.backlog.flush, 1),
-        "expiry": (partial(_expire_approvals, gateway), 1),
-        "kill switch": (halts.Sweeper(gateway).round, 0.5),
-        "lost steps": (partial(_settle_abandoned_steps, gateway), 1),
-        "idle runs": (partial(_end_idle_runs, gateway), min(60, config.progress.idle)),
-    }
-    tasks = [asyncio.create_task(_repeat(gateway, name, *job)) for name, job in jobs.items()]
+    courier, witnesses, leadership = Courier(gateway), Witnesses(gateway), leading.Leadership(gateway.ledger.store)
+    config = gateway.config
+    in_every_process = _Crew(
+        gateway,
+        # A process that could not sign what it commits has to say that it is not ready. No size is signed twice.
+        _Job("signing", gateway.ledger.sign, config.audit.head_interval),
+        # Each delivery is claimed by one process. The one that queued a stop sends it at once.
+        _Job("outbox", courier.round, 0),
+        _Job("leases", partial(_renew_leases, gateway), 1),
+        _Job("backlog", gateway.backlog.flush, 1),
+        _Job("other processes", _Watch(gateway).round, WATCH_SECONDS),
+    )
+    in_the_leader = _Crew(
+        gateway,
+        _Job("witnesses", witnesses.round, config.audit.head_interval),
+        _Job("retention", partial(erasure.retain, gateway), min(600, config.audit.retention.runs or 600)),
+        _Job("expiry", partial(_expire_approvals, gateway), 1),
+        _Job("kill switch", halts.Sweeper(gateway).round, 0.5),
+        _Job("lost steps", partial(_settle_abandoned_steps, gateway, leadership), 1),
+        _Job("idle runs", partial(_end_idle_runs, gateway), min(60, config.progress.idle)),
+    )
+
+    async def lead() -> None:
+        try:
+            await leadership.look()
+        finally:
+            if leadership.held:
+                in_the_leader.start()
+            else:
+                await in_the_leader.stop()
+                metrics.FAILING_WITNESSES.set(0)
+
+    election = _Crew(gateway, _Job("election", lead, leading.LOOK_SECONDS))
+    in_every_process.start()
+    election.start()
     try:
         yield
     finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+        for crew in (election, in_the_leader, in_every_process):
+            await crew.stop()
         await courier.close()
         await gateway.backlog.close()
+        with suppress(TiergateError):
+            await leadership.resign()
+        # Leader or not: this process may be the last, and its last records need a witness too.
         with suppress(TiergateError):
             await witnesses.round()
 
 
-async def _repeat(gateway: Gateway, name: str, job: Callable[[], Awaitable[object]], pause: float) -> None:
-    while True:
-        try:
-            await job()
-        except Exception as error:
-            cause = str(error) if isinstance(error, TiergateError) else type(error).__name__
-            if name not in gateway.faults:
-                logger.error("Background job %s: %s", name, cause, exc_info=not isinstance(error, TiergateError))
-            gateway.faults[name] = error.public if isinstance(error, UnavailableError) else cause
-            await asyncio.sleep(1)
-        else:
-            gateway.faults.pop(name, None)
-            await asyncio.sleep(pause)
+class _Crew:
+    """Jobs that start and stop together."""
+
+    def __init__(self, gateway: Gateway, *jobs: _Job) -> None:
+        self._gateway, self._jobs = gateway, jobs
+        self._tasks: list[asyncio.Task[None]] = []
+
+    def start(self) -> None:
+        self._tasks = self._tasks or [asyncio.create_task(self._repeat(job)) for job in self._jobs]
+
+    async def stop(self) -> None:
+        # Again and again, because a time-out that expires at the same moment can swallow a cancellation.
+        while unfinished := [task for task in self._tasks if task.cancel()]:
+            await asyncio.wait(unfinished, timeout=1)
+        self._tasks = []
+        for job in self._jobs:
+            self._gateway.faults.pop(job.name, None)
+
+    async def _repeat(self, job: _Job) -> None:
+        faults = self._gateway.faults
+        while True:
+            try:
+                await job.round()
+            except Exception as error:
+                cause = str(error) if isinstance(error, TiergateError) else type(error).__name__
+                if job.name not in faults:
+                    logger.error(
+                        "Background job %s: %s", job.name, cause, exc_info=not isinstance(error, TiergateError)
+                    )
+                faults[job.name] = error.public if isinstance(error, UnavailableError) else cause
+                await asyncio.sleep(1)
+            else:
+                faults.pop(job.name, None)
+                await asyncio.sleep(job.pause)
+
+
+class _Watch:
+    """Notices what no commit would: that another process has migrated the store, or erased a run."""
+
+    def __init__(self, gateway: Gateway) -> None:
+        self._gateway = gateway
+        self._seen: int | None = None
+
+    async def round(self) -> None:
+        store = self._gateway.ledger.store
+        await store.read(engine.revision)
+        size = await store.read(log.size)
+        if self._seen is not None and await store.read(log.last_erasure, self._seen) is not None:
+            self._gateway.known_runs.clear()
+        self._seen = size
 
 
 async def _renew_leases(gateway: Gateway) -> None:
@@ -78,10 +148,12 @@ async def _expire_approvals(gateway: Gateway) -> None:
     await _each(partial(grants.expire, gateway, grant) for grant in overdue)
 
 
-async def _settle_abandoned_steps(gateway: Gateway) -> None:
+async def _settle_abandoned_steps(gateway: Gateway, leadership: leading.Leadership) -> None:
     store = gateway.ledger.store
-    # A step whose result waits in the backlog is not lost.
-    steps = [] if gateway.backlog else await store.read(queries.abandoned_steps, store.now(), _BATCH)
+    steps = await store.read(queries.abandoned_steps, store.now(), _BATCH)
+    # While the store was down no process could renew a lease, and a step whose result waits in a backlog is not lost.
+    if gateway.backlog or not leadership.steady:
+        return
     await _each(
         partial(model_calls.abandon if is_id(step, "model") else results.abandon, gateway, run, step)
         for run, step in steps

@@ -23,15 +23,16 @@ class Witnesses:
 
     def __init__(self, gateway: Gateway) -> None:
         self._gateway = gateway
-        self._names = [*gateway.config.audit.witness_folders, *(name for name, _ in gateway.receivers.witnesses)]
         self._sent: dict[str, str] = {}
         self._failing: set[str] = set()
 
     async def round(self) -> None:
-        if self._names:
-            note = await self._gateway.ledger.sign()
-            await asyncio.gather(*(self._tell(name, note) for name in self._names if self._sent.get(name) != note))
-            metrics.FAILING_WITNESSES.set(len(self._failing))
+        gateway = self._gateway
+        if names := [*gateway.config.audit.witness_folders, *(name for name, _ in gateway.receivers.witnesses)]:
+            note = await gateway.ledger.sign()
+            await asyncio.gather(*(self._tell(name, note) for name in names if self._sent.get(name) != note))
+        self._failing.intersection_update(names)
+        metrics.FAILING_WITNESSES.set(len(self._failing))
 
     async def _tell(self, name: str, note: str) -> None:
         gateway = self._gateway
@@ -52,8 +53,8 @@ class Witnesses:
             self._failing.discard(name)
 
     def _keep(self, path: str) -> None:
-        folder = self._gateway.ledger.folder
-        # The lock is only for the read: a share that hangs must not hold up signing.
-        with folder.locked():
-            keys, note = folder.keyring().public, folder.head()
-        WitnessFolder(path, keys).keep(note)
+        gateway, folder = self._gateway, self._gateway.ledger.folder
+        # Processes that stop together all come here. The lock is not signing's, which a hung share must not hold up.
+        with folder.locked(f"witness-{gateway.ledger.keyring.digest(path)[:8]}.lock", _TIMEOUT_SECONDS):
+            note = folder.head()
+            WitnessFolder(path, folder.keyring().public).keep(note)

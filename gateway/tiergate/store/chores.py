@@ -1,11 +1,31 @@
 """Writes that change no state: leases, retry times, and clearing what has expired."""
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, exists, select, update
 
 from tiergate.store.change import Delivery
-from tiergate.store.tables import answers, outbox, steps, tallies
+from tiergate.store.tables import answers, leaders, outbox, steps, tallies
+
+
+class Leader(NamedTuple):
+    holder: str | None
+    question: str | None
+
+
+def leader(connection: Connection) -> Leader:
+    return Leader(*connection.execute(select(leaders.c.holder, leaders.c.question)).one())
+
+
+def replace_leader(connection: Connection, read: Leader, wanted: Leader) -> bool:
+    """False if another process has changed the row since it was read."""
+    unchanged = update(leaders).where(leaders.c.holder == read.holder, leaders.c.question == read.question)
+    return connection.execute(unchanged.values(wanted._asdict())).rowcount == 1
+
+
+def resign(connection: Connection, holder: str | None) -> None:
+    connection.execute(update(leaders).where(leaders.c.holder == holder).values(holder=None, question=None))
 
 
 def renew_leases(connection: Connection, step_ids: Collection[str], until: int) -> None:

@@ -80,11 +80,15 @@ def revision(connection: Connection) -> str | None:
 
 def migrate(connection: Connection) -> None:
     """Call it inside a transaction."""
-    if connection.dialect.name == "postgresql":
-        connection.exec_driver_sql("SET LOCAL statement_timeout = 0")
-        connection.execute(text("SELECT pg_advisory_xact_lock(:id)"), {"id": _MIGRATION_LOCK})
     if revision(connection) == REVISION:
         return
+    if connection.dialect.name == "postgresql":
+        # Another replica's migration may take long.
+        for limit in ("statement_timeout", "lock_timeout", "idle_in_transaction_session_timeout"):
+            connection.exec_driver_sql(f"SET LOCAL {limit} = 0")
+        connection.execute(text("SELECT pg_advisory_xact_lock(:id)"), {"id": _MIGRATION_LOCK})
+        if revision(connection) == REVISION:
+            return
     # Imported here because it is slow to load and seldom needed.
     from alembic import command, config
 

@@ -2,9 +2,11 @@
 
 import fcntl
 import os
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 import msgspec
 
@@ -23,12 +25,12 @@ class DataFolder:
         self.erasures = path / "erasures"  # ids of erased runs: a restored database would not know of the latest
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self, name: str = "lock", patience: float | None = None) -> Iterator[None]:
         """Keeps other processes from setting the folder up, or signing a head, at the same time."""
         try:
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with (self.path / "lock").open("a") as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX)
+            with (self.path / name).open("a") as lock:
+                _take(lock, patience)
                 yield
         except OSError as error:
             cause = "It is not a folder" if isinstance(error, FileExistsError) else error.strerror
@@ -46,6 +48,10 @@ class DataFolder:
         except OSError as error:
             raise SetupError(f"Cannot read {self.keyring_file}: {error.strerror}.") from None
         except (msgspec.DecodeError, ValueError) as error:
+            if str(error).endswith("`$.version`"):
+                raise SetupError(
+                    f"{self.keyring_file} is from a newer Tiergate.", "Upgrade Tiergate to open it."
+                ) from None
             raise SetupError(f"{self.keyring_file} is damaged: {error}.", "Restore it from a backup.") from None
 
     def save_keyring(self, keyring: Keyring) -> None:
@@ -76,6 +82,17 @@ class DataFolder:
         return set(self.erasures.read_text().split()) if self.erasures.exists() else set()
 
 
+def _take(lock: IO[str], patience: float | None) -> None:
+    if patience is None:
+        return fcntl.flock(lock, fcntl.LOCK_EX)
+    deadline = time.monotonic() + patience
+    while time.monotonic() < deadline:
+        with suppress(BlockingIOError):
+            return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        time.sleep(0.005)
+    raise SetupError(f"Another process has held {lock.name} for {patience:g} s.", "End it if it has stalled.")
+
+
 def replace_file(path: Path, content: bytes) -> None:
     """After a crash the file is the old one or the new one, never part of either."""
     path.parent.mkdir(mode=0o700, exist_ok=True)
@@ -85,8 +102,12 @@ def replace_file(path: Path, content: bytes) -> None:
         file.flush()
         os.fsync(file.fileno())
     draft.replace(path)
-    for folder in (path.parent, path.parent.parent):
-        descriptor = os.open(folder, os.O_RDONLY)
+    sync(path.parent, path.parent.parent)
+
+
+def sync(*paths: Path) -> None:
+    for path in paths:
+        descriptor = os.open(path, os.O_RDONLY)
         try:
             os.fsync(descriptor)
         finally:

@@ -21,6 +21,8 @@ from tiergate.store.subtrees import Subtrees
 from tiergate.store.tables import log, records
 from tiergate.store.witness import WitnessFolder
 
+LOCK_SECONDS = 10
+
 _PAGE = 200
 _RECOVER = "Put the newer store back or, if the restore was meant, run `tiergate audit recover`."
 
@@ -63,14 +65,20 @@ def prepare(
 
 def sign(engine: Engine, folder: DataFolder) -> str:
     """Puts every committed record under the head, and returns that head."""
-    with folder.locked(), connected(engine) as connection:
-        # Read each time, because another process may have rotated the key.
-        keyring, note = folder.keyring(), folder.head()
-        head = keyring.public.open(note)
+    # The store is read outside the lock, so that a process whose connection hangs holds up no other's signing.
+    note = folder.head()
+    head = folder.keyring().public.open(note)
+    with connected(engine) as connection:
         tree = continued(connection, head)
-        if tree.size > head.size:
-            note = keyring.signer.sign(tree.size, tree.root())
-            folder.save_head(note)
+    if tree.size > head.size:
+        with folder.locked(patience=LOCK_SECONDS):
+            # Another process may have signed meanwhile, or rotated the key.
+            keyring, note = folder.keyring(), folder.head()
+            if (newest := keyring.public.open(note)).size < tree.size:
+                if newest.size != head.size:
+                    with connected(engine) as connection:
+                        tree = continued(connection, newest)
+                folder.save_head(note := keyring.signer.sign(tree.size, tree.root()))
     metrics.SIGNED_SIZE.set(tree.size)
     return note
 

@@ -219,6 +219,16 @@ class SightingRow(SQLModel, table=True):
     name: str = Field(primary_key=True)
 
 
+class LeaderRow(SQLModel, table=True):
+    """One row: the lease on the background jobs that only one process runs."""
+
+    __tablename__ = "leaders"
+
+    duty: str = Field(primary_key=True)
+    holder: str | None
+    question: str | None  # set by a process that would take over, and cleared by a holder that is alive
+
+
 def _table(name: str) -> Table:
     return SQLModel.metadata.tables[name]
 
@@ -226,4 +236,4 @@ def _table(name: str) -> Table:
 log, records, keys, runs, steps = map(_table, ("log", "records", "keys", "runs", "steps"))
 approvals, marks, answers, outbox = map(_table, ("approvals", "marks", "answers", "outbox"))
 tasks, sightings, grants, cases, tallies = map(_table, ("tasks", "sightings", "grants", "cases", "tallies"))
-legal_holds = _table("legal_holds")
+legal_holds, leaders = map(_table, ("legal_holds", "leaders"))

@@ -154,6 +154,10 @@ def upgrade() -> None:
         "legal_holds", Column("target", String, primary_key=True), Column("seq", BigInteger, nullable=False)
     )
     op.create_table("sightings", Column("name", String, primary_key=True))
+    op.create_table(
+        "leaders", Column("duty", String, primary_key=True), Column("holder", String), Column("question", String)
+    )
+    op.execute("INSERT INTO leaders (duty) VALUES ('jobs')")
 
 
 def _sparse_index(name: str, table: str, present: str, columns: list[str]) -> None:

@@ -1,0 +1,81 @@
+"""A copy of a SQLite store, taken while it is in use. The copy is a data folder, and appears whole or not at all."""
+
+import os
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from sqlalchemy import Engine
+
+from tiergate.config.settings import Config
+from tiergate.config.setup import Setup
+from tiergate.errors import InvalidError, SetupError, StoreError
+from tiergate.services.evidence import open_engine, verify_store
+from tiergate.store import log
+from tiergate.store.folder import DataFolder, replace_file, sync
+from tiergate.store.store import connected
+
+PUBLIC_KEY = "key.pub"
+
+
+class Backup(NamedTuple):
+    folder: str
+    records: int
+    head: str
+    keys: bool
+    configuration: bool
+
+
+def back_up(setup: Setup, target: Path, *, keys: bool) -> Backup:
+    """It migrates nothing and records nothing, so it works on a store whose disk is full."""
+    folder, target = DataFolder(setup.data), target.expanduser().absolute()
+    with open_engine(setup) as engine:
+        if engine.dialect.name != "sqlite":
+            raise InvalidError(
+                "This store is in PostgreSQL, which has its own tools.",
+                f"Copy the folder {setup.data} first, and then run pg_dump. Restore the two together.",
+            )
+        folder.keyring()
+        if folder.recovering.exists():
+            raise SetupError("A recovery of this store did not end.", "Run `tiergate audit recover` again.")
+        if os.path.lexists(target):
+            raise InvalidError(f"{target} exists already, and a backup replaces nothing.", "Name a new folder.")
+        try:
+            with tempfile.TemporaryDirectory(".partial", f".{target.name}.", target.parent) as scratch:
+                (draft := Path(scratch, "data")).mkdir(0o700)
+                made = _copy(setup, engine, DataFolder(draft), keys)
+                draft.rename(target)
+            sync(target.parent)
+        except (OSError, StoreError) as error:
+            cause = f"{error.strerror}." if isinstance(error, OSError) else str(error)
+            raise SetupError(f"No backup was made in {target}: {cause}", "Check its disk and its folder.") from None
+    return made._replace(folder=str(target))
+
+
+def _copy(setup: Setup, engine: Engine, copy: DataFolder, keys: bool) -> Backup:
+    folder, alone = DataFolder(setup.data), Setup(Config(), copy.path)
+    # The heads come first. Read after the store, they could cover records that were added in between.
+    with folder.locked(patience=log.LOCK_SECONDS):
+        keyring, note = folder.keyring(), folder.head()
+        heads = {path.name: path.read_bytes() for path in folder.head_file.parent.iterdir() if path.suffix != ".new"}
+    copy.database.touch(0o600)
+    with log.existing(engine, folder) as connection:
+        # One snapshot, which holds up no writer, and without the free pages in which erased text could linger.
+        connection.exec_driver_sql("VACUUM INTO ?", (str(copy.database),))
+    with open_engine(alone) as copied, connected(copied) as connection:
+        tree = log.continued(connection, keyring.public.open(note))
+    # Committed records are a prefix of the live log for good, so a head over all of them forks nothing.
+    note = keyring.signer.sign(tree.size, tree.root())
+    for name, content in (heads | {folder.head_file.name: note.encode()}).items():
+        replace_file(copy.head_file.with_name(name), content)
+    replace_file(copy.path / PUBLIC_KEY, f"{keyring.public}\n".encode())
+    if keys:
+        copy.save_keyring(keyring)
+    # Restored without the file that it held, the folder would be served with none of the team's rules.
+    configuration = setup.file if keys and setup.file and setup.file.parent == setup.data else None
+    for path in (folder.erasures, folder.retention_paused, configuration):
+        if path and path.exists():
+            replace_file(copy.path / path.name, path.read_bytes())
+    records = verify_store(alone, keys=keyring.public).records
+    sync(copy.database, copy.path)
+    return Backup(str(copy.path), records, note, keys, configuration is not None)

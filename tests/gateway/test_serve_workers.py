@@ -1,0 +1,216 @@
+"""`serve --workers`, with real processes."""
+
+import json
+import os
+import re
+import signal
+import stat
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from http.client import HTTPConnection
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Event
+
+import pytest
+import yaml
+
+from mcp_wire import Session, request, text_of
+from serving import CLEAN_ENVIRONMENT, PUSH, Client, Place, Receiver, eventually
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="The workers are found through /proc.")
+
+BARE = [sys.executable, "-S", str(Path(__file__).parents[1] / "mcp_bare.py")]
+QUICK = {"classifier": {"encoder": "off"}}
+
+
+class Supervised:
+    def __init__(self, place):
+        self.place, self.log, self.temp = place, place.folder / "server.log", TemporaryDirectory()
+        command = [sys.executable, "-m", "tiergate", "serve", "--port", "0", "--workers", "2"]
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(
+                [*command, "--config", place.config, "--data", place.data],
+                stderr=log,
+                env=CLEAN_ENVIRONMENT | {"TMPDIR": self.temp.name},
+            )
+        eventually(lambda: "no keys yet" in self.said or self.process.poll() is not None, 120)
+        self.url = "".join(re.findall(r"listening on (\S+)", self.said))
+
+    @property
+    def said(self):
+        return self.log.read_text()
+
+    @property
+    def workers(self):
+        children = Path(f"/proc/{self.process.pid}/task").glob("*/children")
+        return {int(pid) for file in children for pid in file.read_text().split()}
+
+    @property
+    def folders(self):
+        return list(Path(self.temp.name).glob("tiergate-*"))
+
+    def client(self, name, role):
+        return Client(self.url, self.place.cli("keys", "create", name, "--role", role, check=True).stdout.strip())
+
+    def stop(self):
+        if self.process.poll() is None:
+            self.process.terminate()
+            self.process.wait(60)
+        self.temp.cleanup()
+
+
+def status_of(pid):
+    with suppress(FileNotFoundError, ProcessLookupError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return ["Z"]
+
+
+def has_ended(pid):
+    return status_of(pid)[0] == "Z"
+
+
+def listens(client):
+    with suppress(OSError):
+        return client.get("/healthz").status == 200
+    return False
+
+
+@pytest.fixture(scope="module")
+def runner():
+    receiver = Receiver()
+    yield receiver
+    receiver.stop()
+
+
+@pytest.fixture(scope="module")
+def gateway(tmp_path_factory, runner):
+    """Its tests run in order, and the last ends it."""
+    backends = {"files": {"kind": "mcp", "command": BARE}, "runner": {"kind": "http", "url": runner.url}}
+    up = Supervised(Place(tmp_path_factory.mktemp("workers"), QUICK | {"backends": backends}))
+    up.agent, up.reviewer = up.client("builder", "agent"), up.client("reviewer-a", "reviewer")
+    yield up
+    up.stop()
+
+
+def test_it_greets_once_and_counts_every_workers_steps_against_one_budget(gateway):
+    run = gateway.agent.open(budget={"steps": 20})
+
+    with ThreadPoolExecutor(8) as pool:
+        verdicts = list(pool.map(lambda number: run.bash(f"cat {number}.md")["verdict"], range(40)))
+
+    assert (verdicts.count("allow"), len(gateway.workers), gateway.said.count("is listening")) == (20, 2, 1)
+    assert 'tiergate_decisions_total{kind="step",verdict="allow"} 20.0' in gateway.agent.get("/metrics").text
+    assert [stat.S_IMODE(folder.stat().st_mode) for folder in gateway.folders] == [0o700]
+
+
+class Through:
+    """A client whose connection was taken by the worker that does not hold the MCP command."""
+
+    def __init__(self, gateway, owner):
+        self.key, self._connection = gateway.agent.key, HTTPConnection(gateway.url.removeprefix("http://"), timeout=60)
+        # While the owner is stopped, only the other can accept.
+        os.kill(owner, signal.SIGSTOP)
+        try:
+            eventually(lambda: status_of(owner)[0] == "T")
+            self._connection.request("GET", "/healthz")
+            self._connection.getresponse().read()
+        finally:
+            os.kill(owner, signal.SIGCONT)
+
+    def start(self, message, headers, verb="POST"):
+        body = message and json.dumps(message)
+        self._connection.request(verb, "/proxy/files", body, {"Authorization": f"Bearer {self.key}"} | headers)
+        return self._connection
+
+    def send(self, message, headers, verb="POST"):
+        response = self.start(message, headers, verb).getresponse()
+        return response.status, json.loads(response.read() or "null")
+
+
+def owner_of(session):
+    return int(status_of(session.call("get_state")["pid"])[1])
+
+
+def test_an_mcp_session_is_reached_through_any_worker(gateway):
+    session = Session(gateway.agent)
+    pid, headers = session.call("get_first")["pid"], session.headers
+    other, listener = (Through(gateway, owner_of(session)) for _ in range(2))
+
+    assert other.send(request("tools/call", name="get_more"), headers)[1]["result"]["pid"] == pid
+    held = other.send(request("tools/call", name="bash", arguments={"command": "cat .env"}), headers)[1]
+    assert "denied" in text_of(held["result"])
+    assert other.send(request("ping"), headers | {"Authorization": "Bearer not-a-key"})[0] == 401
+
+    stream = listener.start(None, headers, "GET").getresponse()
+    assert (stream.status, stream.headers["content-type"]) == (200, "text/event-stream")
+    assert other.send(None, headers, "DELETE")[0] == 200
+    assert (stream.read(), session.send(request("ping")).status) == (b"", 404)
+
+
+def test_a_killed_worker_is_replaced_under_the_rules_in_force_and_its_call_is_not_repeated(gateway):
+    config = yaml.safe_load(gateway.place.config.read_text())
+    rule = {"id": "no-refunds", "tool": "refund", "verdict": "deny"}
+    gateway.place.config.write_text(yaml.safe_dump(config | {"rules": [rule]}))
+    gateway.process.send_signal(signal.SIGHUP)
+    eventually(lambda: gateway.said.count("Reloaded") == 2)
+    gateway.place.config.write_text("rules: nonsense")
+    eventually(lambda: gateway.said.count("Not reloaded") == 2)
+
+    session = Session(gateway.agent)
+    owner = owner_of(session)
+    waiting = Through(gateway, owner).start(request("tools/call", name="hang"), session.headers)
+    eventually(lambda: '"hang"' in gateway.reviewer.get(f"/v1/runs/{newest_run(gateway)}/records?limit=200").text)
+    os.kill(owner, signal.SIGKILL)
+
+    lost = waiting.getresponse()
+    assert (lost.status, b"may have run" in lost.read()) == (502, True)
+    assert session.send(request("ping")).status == 404
+    assert Session(gateway.agent).refusal("refund")["rules"] == ["custom.no-refunds"]
+    assert (len(gateway.workers - {owner}), "ended by signal 9" in gateway.said) == (2, True)
+    assert not list(gateway.folders[0].glob(f"gauge_live*_{owner}.db"))
+    gateway.place.config.write_text(yaml.safe_dump(config))
+
+
+def newest_run(gateway):
+    return gateway.agent.get("/v1/runs")["items"][0]["id"]
+
+
+def test_sigterm_drains_every_worker_and_leaves_a_signed_log(gateway, runner):
+    run, release, workers = gateway.agent.open(), Event(), gateway.workers
+    runner.answer = lambda _: release.wait(60) and (200, {"output": "built"})
+
+    with ThreadPoolExecutor() as pool:
+        step = pool.submit(run.bash, "make", backend="runner")
+        eventually(lambda: runner.bodies("step"))
+        # As a service manager does it.
+        for pid in (gateway.process.pid, *workers):
+            os.kill(pid, signal.SIGTERM)
+        eventually(lambda: not listens(gateway.agent))
+        release.set()
+
+    assert (step.result()["outcome"], gateway.process.wait(60)) == ("done", 0)
+    assert (gateway.place.verify().unsigned, gateway.folders, all(map(has_ended, workers))) == (0, [], True)
+    assert "Traceback" not in gateway.said
+
+
+@pytest.mark.parametrize("database", ["postgresql"], indirect=True)
+def test_on_postgresql_an_approval_is_used_once_and_a_killed_supervisor_leaves_nothing(started, place, database):
+    gateway = started(Supervised(place(**QUICK)))
+    run, workers = gateway.client("builder", "agent").open(), gateway.workers
+    gateway.client("reviewer-a", "reviewer").vote(run.bash(PUSH))
+    with ThreadPoolExecutor(8) as pool:
+        assert [one.status for one in pool.map(run.bash, [PUSH] * 16)].count(200) == 1
+
+    gateway.process.kill()
+
+    eventually(lambda: all(map(has_ended, workers)))
+    assert (gateway.folders, gateway.place.verify().unsigned, listens(run.client)) == ([], 0, False)
+
+
+def test_workers_that_cannot_start_end_the_command_with_their_reason(place):
+    done = place(classifier={"plugin": "absent_module:load"}).cli("serve", "--port", 0, "--workers", 2)
+
+    assert (done.returncode, done.stderr.count("could not start"), "absent_module" in done.stderr) == (2, 1, True)
