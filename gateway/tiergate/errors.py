@@ -46,6 +46,17 @@ class TooManyError(TiergateError):
     code = "too-many"
 
 
+class BusyError(TiergateError):
+    code = "busy"
+
+
+class TurnedAwayError(Exception):
+    """Nothing was done, and the request may come again. No TiergateError, so that it passes each front's handler."""
+
+    def __init__(self, error: TooManyError | BusyError, seconds: int = 1) -> None:
+        self.error, self.seconds = error, seconds
+
+
 class ProviderError(TiergateError):
     """The identity provider cannot be asked, so nobody is taken on its word."""
 

@@ -4,6 +4,7 @@ from functools import cache
 from importlib.metadata import version
 
 from fastapi import FastAPI
+from fastapi.telemetry import TelemetryConfig
 
 from tiergate.api import (
     approvals,
@@ -20,15 +21,20 @@ from tiergate.api import (
     reviews,
     runs,
 )
+from tiergate.api.admission import PROBES, Admission
 from tiergate.api.exchange import Exchange
 from tiergate.console import mount
 from tiergate.fronts import mount as fronts
+from tiergate.services import tracing, vitals
 from tiergate.services.callers import Caller
 from tiergate.services.gateway import Gateway
 
 
 def create_app(gateway: Gateway, local: Caller | None = None) -> FastAPI:
     """With `local`, every request is that caller's. Such an application is never put on a socket."""
+    if local is None:
+        tracing.start(gateway.ledger.redactor.text)
+        vitals.watch(gateway)
     app = FastAPI(
         title="Tiergate",
         summary="A policy and risk-tier gateway for AI agent runs",
@@ -38,6 +44,7 @@ def create_app(gateway: Gateway, local: Caller | None = None) -> FastAPI:
         redoc_url=None,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
+        telemetry=_telemetry(),
     )
     exchange = Exchange(gateway, local)
     # Routes are tried in order, so those in the path of every step come first.
@@ -54,6 +61,21 @@ def create_app(gateway: Gateway, local: Caller | None = None) -> FastAPI:
     audit.install(app, exchange)
     operations.install(app, gateway)
     mount.install(app, gateway)
-    problems.install(app, gateway.ledger.redactor)
+    problems.install(app, gateway)
     app.openapi = cache(lambda: openapi.document(app))  # type: ignore[method-assign]
+    # Around all of FastAPI's layers, so that a refusal costs next to nothing.
+    app.middleware_stack = Admission(gateway, app.build_middleware_stack())
     return app
+
+
+def _telemetry() -> TelemetryConfig:
+    """FastAPI's own logs would export an exception's text, unredacted."""
+    return {
+        "tracing": tracing.provider is not None,
+        "tracer_provider": tracing.provider,
+        "exclude": lambda scope: scope["path"] in PROBES,
+        "operation_spans": False,
+        "metrics": False,
+        "logs": False,
+        "auto_configure": False,
+    }

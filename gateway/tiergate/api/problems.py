@@ -1,15 +1,22 @@
 """Errors as RFC 9457 problem details."""
 
 import logging
+from functools import partial
 from http import HTTPStatus
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.types import Scope
 
-from tiergate import errors
+from tiergate import errors, metrics
+from tiergate.config.backends import MODEL_KINDS
+from tiergate.fronts.mcp import messages
+from tiergate.fronts.models.errors import shaped
+from tiergate.services.gateway import Gateway
 from tiergate_classifiers.secrets import Redactor
 
 MEDIA_TYPE = "application/problem+json"
@@ -26,16 +33,43 @@ class Problem(BaseModel):
     detail: str
 
 
-def install(app: FastAPI, redactor: Redactor) -> None:
-    def problem(status: int, code: str, detail: str, headers: dict[str, str] | None = None) -> Response:
-        # A detail can name a key of the body, and a key can be a secret.
-        body = Problem(
-            type=f"urn:tiergate:{code}",
-            title=HTTPStatus(status).phrase,
-            status=status,
-            detail=redactor.text(detail)[:_DETAIL_LENGTH],
-        )
-        return Response(body.model_dump_json(), status, headers, MEDIA_TYPE)
+def turned_away(gateway: Gateway, scope: Scope, refusal: errors.TurnedAwayError) -> Response:
+    """In the form that the client of this path can read."""
+    error, redactor, headers = refusal.error, gateway.ledger.redactor, {"Retry-After": str(refusal.seconds)}
+    if gateway.closes_at is not None:
+        headers["Connection"] = "close"  # so that the next try can reach another replica
+    path, status = scope["path"], errors.http_status(error)
+    if path != "/mcp" and not path.startswith("/proxy/"):
+        return _problem(redactor, status, error.code, str(error), headers)
+    name, _, rest = path.removeprefix("/proxy/").partition("/")
+    backend = gateway.config.backends.get(name)
+    if path != "/mcp" and (backend.kind in MODEL_KINDS if backend else rest):
+        _, body = shaped(error, backend is not None and backend.kind == "anthropic", redactor.text)
+    else:
+        # The body is unread, so the request's id is unknown.
+        body = messages.error(None, messages.REFUSED, redactor.text(str(error)), None)
+    return JSONResponse(body, status, headers)
+
+
+def _problem(
+    redactor: Redactor, status: int, code: str, detail: str, headers: dict[str, str] | None = None
+) -> Response:
+    # A detail can name a key of the body, and a key can be a secret.
+    body = Problem(
+        type=f"urn:tiergate:{code}",
+        title=HTTPStatus(status).phrase,
+        status=status,
+        detail=redactor.text(detail)[:_DETAIL_LENGTH],
+    )
+    return Response(body.model_dump_json(), status, headers, MEDIA_TYPE)
+
+
+def install(app: FastAPI, gateway: Gateway) -> None:
+    problem = partial(_problem, gateway.ledger.redactor)
+
+    @app.exception_handler(errors.TurnedAwayError)
+    async def not_now(request: Request, refusal: errors.TurnedAwayError) -> Response:
+        return turned_away(gateway, request.scope, refusal)
 
     @app.exception_handler(errors.TiergateError)
     async def known(_: Request, error: errors.TiergateError) -> Response:
@@ -61,4 +95,5 @@ def install(app: FastAPI, redactor: Redactor) -> None:
 
     @app.exception_handler(Exception)
     async def unexpected(_: Request, __: Exception) -> Response:
+        metrics.INTERNAL_ERRORS.inc()
         return problem(500, "internal", "The gateway failed, and its log says why. Do not go ahead.")

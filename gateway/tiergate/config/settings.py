@@ -30,6 +30,11 @@ from tiergate_classifiers.calls import canonical_tool
 from tiergate_classifiers.calls.facts import ToolEffect
 
 
+class Rate(Model):
+    requests: Positive = Field(description="Requests that may come at once, and on average in each period.")
+    per: Seconds = Field(60, description="That period.")
+
+
 class Agent(Model):
     profile: Profile | None = Field(None, description="In place of the general profile.")
     mode: Mode | None = Field(None, description="In place of the general mode.")
@@ -37,6 +42,7 @@ class Agent(Model):
     approvals: Approvals | None = Field(None, description="In place of the general approval settings that it names.")
     unattended: bool | None = Field(None, description="Nobody is there to approve, so a hold becomes a denial.")
     caps: Caps | None = Field(None, description="Limits across all of its runs.")
+    rate: Rate | None = Field(None, description="In place of limits.rate.")
 
 
 class ReadBack(Model):
@@ -138,6 +144,14 @@ class Limits(Model):
     commit: Seconds = Field(10, description="Time for the store to answer before the call is denied.")
     drain: Seconds = Field(20, description="Time for forwarded steps to end when the gateway is told to stop.")
     wait: Seconds = Field(60, description="The longest that ?wait= waits; a larger value is cut to this.")
+    rate: Rate | None = Field(None, description="For each agent and each person, in each process. Without it, none.")
+    in_flight: Positive = Field(1024, description="Requests that a process works on at once, in each lane.")
+    in_flight_bytes: Positive = Field(128 * 2**20, description="Bytes in those of their bodies that are over 64 KiB.")
+
+
+class Log(Model):
+    format: Literal["text", "json"] = Field("text", description="Of the server's own log, on standard error.")
+    level: Literal["info", "warning", "error"] = Field("warning", description="`info` adds a line for each decision.")
 
 
 class Config(Model):
@@ -165,6 +179,7 @@ class Config(Model):
     notify: list[AlertReceiver] = []
     limits: Limits = Field(default_factory=Limits)
     audit: Audit = Field(default_factory=Audit)
+    log: Log = Field(default_factory=Log)
 
     @model_validator(mode="before")
     @classmethod

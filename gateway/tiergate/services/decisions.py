@@ -16,7 +16,7 @@ from tiergate.errors import StoreError
 from tiergate.policy import document
 from tiergate.policy.panels import Matter, panel
 from tiergate.policy.tiers import Permit
-from tiergate.services import caps, cases, consequences, grants, unstored
+from tiergate.services import caps, cases, consequences, grants, telemetry, unstored
 from tiergate.services.ids import new_id
 from tiergate.services.situation import Situation
 from tiergate.services.turns import Turn
@@ -165,8 +165,12 @@ async def commit(turn: Turn, question: Question, decision: Decision, answer: Dec
     try:
         await turn.commit(answer, decision.id if answer and answer.outcome else None)
     except StoreError as error:
-        return unstored.deny(turn.gateway, turn.caller, question.kind, turn.run.id, question.asked, error, decision.id)
-    metrics.count_decision(question.kind, decision.verdict, decision.rules)
+        decision = unstored.deny(
+            turn.gateway, turn.caller, question.kind, turn.run.id, question.asked, error, decision.id
+        )
+    else:
+        metrics.count_decision(question.kind, decision.verdict, decision.rules)
+    telemetry.tell(turn, question.kind, question.asked.get("tool"), decision)
     return decision
 
 

@@ -5,7 +5,7 @@ from pydantic import BaseModel
 from tiergate.core.approval import person_id
 from tiergate.core.events import Actor
 from tiergate.errors import ForbiddenError, UnauthenticatedError
-from tiergate.services import credentials, runs
+from tiergate.services import credentials, rates, runs
 from tiergate.services.callers import PEOPLE, Caller
 from tiergate.services.gateway import Gateway
 from tiergate.services.ledger import Ledger
@@ -26,6 +26,13 @@ class Me(BaseModel):
 
 
 async def authenticate(gateway: Gateway, credential: str) -> Caller:
+    caller = await _identify(gateway, credential)
+    if lane := rates.UNPAID.get():
+        await rates.charge(gateway, caller, lane)
+    return caller
+
+
+async def _identify(gateway: Gateway, credential: str) -> Caller:
     ledger = gateway.ledger
     if credential.startswith(TOKEN_PREFIX):
         if run := ledger.keyring.run_of(credential):
