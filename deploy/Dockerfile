@@ -20,7 +20,7 @@ RUN python -m venv /opt/build \
     && /opt/build/bin/hatchling build --target wheel --directory /opt/wheel \
     && python -m venv /opt/tiergate \
     && /opt/tiergate/bin/pip install --no-cache-dir --constraint requirements.lock \
-        "$(echo /opt/wheel/tiergate-*.whl)[postgres]"
+        "$(echo /opt/wheel/tiergate-*.whl)[otel,postgres]"
 # If the hub is out of reach, mount a folder from `tiergate classifier fetch --to` and name it as classifier.encoder.
 RUN mkdir -p /opt/cache/tiergate \
     && { /opt/tiergate/bin/tiergate classifier fetch || echo "The image will have no encoder." >&2; }
