@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 _LONGEST_NAME = 255
 _LONGEST_CLASS = 128
@@ -22,8 +23,7 @@ _ANY = _Class((), negated=True)
 _Token = str | _Class | None  # None is a star
 
 
-@dataclass(frozen=True, slots=True)
-class Name:
+class Name(NamedTuple):
     """A part of a path, which may hold wildcards."""
 
     text: str

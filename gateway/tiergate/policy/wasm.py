@@ -1,12 +1,13 @@
 """The shipped policy, compiled by OPA and run in this process."""
 
+import struct
 from functools import cache
 from hashlib import sha256
 from importlib.resources import files
 from typing import Any, NoReturn
 
 import msgspec
-from wasmtime import Engine, Func, FuncType, Instance, Memory, MemoryType, Module, Store, Trap, WasmtimeError
+from wasmtime import Config, Engine, Func, FuncType, Instance, Memory, MemoryType, Module, Store, Trap, WasmtimeError
 
 from tiergate.core.decision import Ruling
 from tiergate.errors import PolicyError
@@ -16,14 +17,20 @@ _PAGE = 65536
 _PAGES_KEPT = 64
 _PAGES_AT_MOST = 8192
 
-# Each argument that Python passes to wasm costs about as much as a rule does, so this passes the other six.
+# Each value that Python passes to wasm, or gets back, costs about as much as a rule does. So they go through memory:
+# the input's length in, and the answer's address and the memory's pages out.
 # The heap starts after the input, at an aligned address, and is thrown away by the next call.
 _CALLER = """(module
   (import "" "" (func $eval (param i32 i32 i32 i32 i32 i32 i32) (result i32)))
-  (func (export "call") (param $length i32) (result i32)
-    (call $eval (i32.const 0) (i32.const 0) (i32.const %(data)d) (i32.const %(heap)d) (local.get $length)
-      (i32.and (i32.add (local.get $length) (i32.add (i32.const %(heap)d) (i32.const 7))) (i32.const -8))
-      (i32.const 0))))"""
+  (import "" "" (memory 0))
+  (func (export "call") (local $length i32)
+    (local.set $length (i32.load (i32.const %(slots)d)))
+    (i32.store (i32.const %(slots)d)
+      (call $eval (i32.const 0) (i32.const 0) (i32.const %(data)d) (i32.const %(heap)d) (local.get $length)
+        (i32.and (i32.add (local.get $length) (i32.add (i32.const %(heap)d) (i32.const 7))) (i32.const -8))
+        (i32.const 0)))
+    (i32.store offset=4 (i32.const %(slots)d) (memory.size))))"""
+_SLOTS = struct.Struct("<II")
 
 
 class _Answer(msgspec.Struct):
@@ -67,7 +74,11 @@ class CompiledPolicy:
 
 @cache
 def _compile(wasm: bytes) -> tuple[Engine, Module]:
-    engine = Engine()
+    settings = Config()
+    settings.memory_may_move = False
+    # Each compiling thread would keep its share of the heap for good.
+    settings.parallel_compilation = False
+    engine = Engine(settings)
     return engine, Module(engine, wasm)
 
 
@@ -87,9 +98,10 @@ class _Machine:
         address = exports["opa_malloc"](store, 2)
         self._memory.write(store, b"{}", address)
         data = exports["opa_json_parse"](store, address, 2)
+        self._slots: int = exports["opa_malloc"](store, _SLOTS.size)
         self._heap: int = exports["opa_heap_ptr_get"](store)
-        caller = Module(engine, _CALLER % {"data": data, "heap": self._heap})
-        self._eval: Any = Instance(store, caller, [exports["opa_eval"]]).exports(store)["call"]
+        caller = Module(engine, _CALLER % {"data": data, "heap": self._heap, "slots": self._slots})
+        self._eval: Any = Instance(store, caller, [exports["opa_eval"], self._memory]).exports(store)["call"]
         self._view = self._whole_memory()
 
     @property
@@ -102,8 +114,11 @@ class _Machine:
             self._memory.grow(self._store, end // _PAGE + 1 - self.pages)
             self._view = self._whole_memory()
         self._view[self._heap : end] = document
-        start = self._eval(self._store, len(document))
-        if self._memory.data_len(self._store) != len(self._view):
+        _SLOTS.pack_into(self._view, self._slots, len(document), 0)
+        self._eval(self._store)
+        # The memory may not move, so the old view still shows this.
+        start, pages = _SLOTS.unpack_from(self._view, self._slots)
+        if pages != self.pages:
             self._view = self._whole_memory()
         length = 512
         while b"\0" not in (text := self._view[start : start + length].tobytes()) and len(text) == length:

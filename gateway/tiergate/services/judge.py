@@ -31,7 +31,7 @@ from tiergate.services.metering import Metering
 from tiergate.services.recall import Recall, Recalled
 from tiergate.services.risk import weigh, weigh_actions
 from tiergate.services.situation import Situation
-from tiergate.services.threads import inferred, sized
+from tiergate.services.threads import in_step, inferred, sized
 from tiergate.store.keyring import Keyring
 from tiergate_classifiers.calls import shell_text, texts_of
 from tiergate_classifiers.secrets import Redactor
@@ -171,7 +171,9 @@ class Judge:
         if self._team:
             shown = await self.reading(_size(arguments), lambda: self._for_team(facts, reading))
             facts.custom += await self._team.violations(shown)
+        await in_step()
         ruling = self.policy.decide(facts)
+        await in_step()
         if not (arguments and ruling.violations):
             return ruling
         # `KEY=x; tool $KEY` is explained as `tool x`, where nothing says that x is a secret.

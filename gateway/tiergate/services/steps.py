@@ -47,9 +47,10 @@ class Proposal(NamedTuple):
 
 async def submit(gateway: Gateway, caller: Caller, run_id: str, call: Call, wait: float, gone: Gone) -> Decision:
     """`gone` says whether the caller has hung up. A wait that outlived it would spend the approval on nobody."""
-    caller.require("take a step", "agent", "worker")
-    await know(gateway, caller, run_id)
-    require_backend(gateway, call.backend)
+    if call.backend:
+        caller.require("take a step", "agent", "worker")
+        await know(gateway, caller, run_id)
+        require_backend(gateway, call.backend)
     proposal = Proposal(call, partial(_post, gateway) if call.backend else None)
     return await propose(gateway, caller, run_id, proposal, wait, gone)
 

@@ -12,7 +12,13 @@ _INLINE_BYTES = 4096
 _MODELS = ThreadPoolExecutor(8, "classifier")
 
 
+async def in_step() -> None:
+    """Lets other requests catch up. Code that runs for several in a row stays in the CPU's caches."""
+    await asyncio.sleep(0)
+
+
 async def sized(size: int, work: Callable[[], T], seconds: float | None = None) -> T:
+    await in_step()
     return work() if size <= _INLINE_BYTES else await asyncio.wait_for(asyncio.to_thread(work), seconds)
 
 

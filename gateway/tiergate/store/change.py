@@ -1,6 +1,5 @@
 """One change of state: its records, the rows that go with them, and what must still be true for it to commit."""
 
-from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Literal, NamedTuple
 
@@ -102,36 +101,35 @@ class Ceiling(NamedTuple):
         return all(left > 0 and left >= asked for left, asked in room)
 
 
-@dataclass(slots=True)
-class Change:
-    drafts: list[Draft] = field(default_factory=list)
-    runs: list[Run] = field(default_factory=list)
-    steps: list[Step] = field(default_factory=list)
-    approvals: list[Approval] = field(default_factory=list)
-    grants: list[Grant] = field(default_factory=list)
-    cases: list[Case] = field(default_factory=list)
-    marks: list[Mark] = field(default_factory=list)
-    remarks: list[Mark] = field(default_factory=list)  # marks that replace earlier ones
-    tallies: list[Tallied] = field(default_factory=list)
-    keys: list[Key] = field(default_factory=list)
-    answers: list[StoredAnswer] = field(default_factory=list)
-    deliveries: list[Delivery] = field(default_factory=list)
-    delivered: list[str] = field(default_factory=list)
-    tasks: list[Task] = field(default_factory=list)
-    sightings: list[str] = field(default_factory=list)
-    halts: dict[str, bool] = field(default_factory=dict)  # set or lifted
-    legal_holds: dict[str, bool] = field(default_factory=dict)  # placed or released
-    erased: list[str] = field(default_factory=list)  # runs whose other rows go with the payloads that a record erases
-    ended_tasks: list[str] = field(default_factory=list)
+class Change(msgspec.Struct):
+    drafts: list[Draft] = []
+    runs: list[Run] = []
+    steps: list[Step] = []
+    approvals: list[Approval] = []
+    grants: list[Grant] = []
+    cases: list[Case] = []
+    marks: list[Mark] = []
+    remarks: list[Mark] = []  # marks that replace earlier ones
+    tallies: list[Tallied] = []
+    keys: list[Key] = []
+    answers: list[StoredAnswer] = []
+    deliveries: list[Delivery] = []
+    delivered: list[str] = []
+    tasks: list[Task] = []
+    sightings: list[str] = []
+    halts: dict[str, bool] = {}  # set or lifted
+    legal_holds: dict[str, bool] = {}  # placed or released
+    erased: list[str] = []  # runs whose other rows go with the payloads that a record erases
+    ended_tasks: list[str] = []
 
     # Checked inside the transaction.
-    runs_read: dict[str, int] = field(default_factory=dict)  # their versions; 0 for a new run
+    runs_read: dict[str, int] = {}  # their versions; 0 for a new run
     ceiling: Ceiling | None = None
-    grants_read: dict[str, int] = field(default_factory=dict)  # their versions
+    grants_read: dict[str, int] = {}  # their versions
     halted: tuple[str, bool] | None = None  # an agent, and whether the kill switch was taken to be on for it
-    keys_read: list[Key] = field(default_factory=list)
+    keys_read: list[Key] = []
     claim: Claim | None = None
-    unheld: list[str] = field(default_factory=list)
+    unheld: list[str] = []
     live_key: str | None = None
     unanswered: str | None = None
 

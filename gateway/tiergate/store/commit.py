@@ -1,12 +1,12 @@
 """The one way in which state changes: a batch of changes, with their records, in one transaction."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import asdict
-from sqlalchemy import Connection, Executable, Table, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, Executable, Table, bindparam, delete, insert, null, select, update
 from sqlalchemy.dialects import postgresql, sqlite
 
 from tiergate.audit.merkle import HASH_SIZE, Tree
@@ -16,10 +16,13 @@ from tiergate.store import tables
 from tiergate.store.change import Change
 from tiergate.store.columns import Columns
 from tiergate.store.guard import Guard
+from tiergate.store.prepared import Prepared
 
-_LOCK_LOG = select(
-    tables.log.c.size, tables.log.c.frontier, tables.log.c.last, tables.log.c.time, tables.log.c.halts
-).with_for_update()
+_Row = Callable[[Any, int], dict[str, Any]]  # given the seq of its change's first record
+
+_HEAD = ("size", "frontier", "last", "time", "halts", "switched")
+_LOCK_LOG = Prepared(select(*(tables.log.c[name] for name in _HEAD)).with_for_update())
+_MOVE_LOG = Prepared(update(tables.log), _HEAD)
 _ABOUT_A_RUN = (tables.marks.c.scope, tables.answers.c.run, tables.outbox.c.about)
 
 
@@ -43,7 +46,7 @@ class Committer:
             return statement  # type: ignore[no-any-return]
 
         # A row's `seq` is never updated: it keeps pointing at the decision that made the row.
-        self._statements: dict[str, Executable] = {
+        statements: dict[str, Any] = {
             "records": insert(tables.records),
             "runs": upsert(tables.runs, "state", "version", "updated_at", "subject", "erased", "folded"),
             "steps": upsert(tables.steps, "state", "lease"),
@@ -64,37 +67,36 @@ class Committer:
             "released": delete(tables.legal_holds).where(tables.legal_holds.c.target == bindparam("released")),
             "wiped": update(tables.records)
             .where(tables.records.c.seq.between(bindparam("first"), bindparam("last")))
-            .values(payload=None, payload_key=None),
+            .values(payload=null(), payload_key=null()),
             **{
                 f"erased {column.table.name}": delete(column.table).where(column == bindparam("erased"))
                 for column in _ABOUT_A_RUN
             },
-            "log": update(tables.log),
         }
+        self._statements = {name: Prepared(statement) for name, statement in statements.items()}
 
     def commit(self, connection: Connection, changes: Sequence[Change]) -> Committed:
-        size, frontier, last, time, stored_halts = connection.execute(_LOCK_LOG).one()
+        ((size, frontier, last, time, stored_halts, switched),) = _LOCK_LOG.rows(connection)
         halts = msgspec.json.decode(stored_halts or b"{}", type=dict[str, int])
         tree = Tree(size, [frontier[at : at + HASH_SIZE] for at in range(0, len(frontier), HASH_SIZE)], last)
         time = max([time, *(draft.event.time for change in changes for draft in change.drafts)])
         guard = Guard(connection, changes, time)
         rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
         refusals: list[Exception | None] = []
-        switched: dict[str, int] = {}
         for change in changes:
             refusals.append(guard.admit(change, halts))
             if refusals[-1] is None:
                 if change.halts:
-                    switched = {"switched": tree.size}
+                    switched = tree.size
                     halts = {agent: seq for agent, seq in halts.items() if agent not in change.halts}
                     halts |= {agent: tree.size for agent, on in change.halts.items() if on}
                 _add_rows(change, tree, rows)
-        if any(rows.values()):
-            head = {"size": tree.size, "frontier": b"".join(tree.frontier), "last": tree.last, "time": time}
-            rows["log"].append(head | switched | {"halts": msgspec.json.encode(halts)})
         for name, statement in self._statements.items():
             if batch := rows.get(name):
-                connection.execute(statement, batch)
+                statement.for_each(connection, batch)
+        if any(rows.values()):
+            head = (tree.size, b"".join(tree.frontier), tree.last, time, msgspec.json.encode(halts), switched)
+            _MOVE_LOG.for_each(connection, [dict(zip(_HEAD, head, strict=True))])
         return Committed(refusals, tree.size, time, halts)
 
 
@@ -113,33 +115,40 @@ def _add_rows(change: Change, tree: Tree, rows: dict[str, list[dict[str, Any]]])
                 "subtree": tree.append(envelope),
             }
         )
-        rows["wiped"] += [{"first": start, "last": end} for start, end in draft.event.erases or ()]
+        for start, end in draft.event.erases or ():
+            rows["wiped"].append({"first": start, "last": end})
+    for name, (table, row_of) in _ROWS.items():
+        for one in getattr(change, name):
+            rows[table].append(row_of(one, first))
     for target, placed in change.legal_holds.items():
-        rows["held" if placed else "released"].append(
-            {"target": target, "seq": first} if placed else {"released": target}
-        )
+        rows["held" if placed else "released"].append({"target": target, "seq": first, "released": target})
     for column in _ABOUT_A_RUN if change.erased else ():
         rows[f"erased {column.table.name}"] += [{"erased": run} for run in change.erased]
-    rows["runs"] += [
-        _folded(run, "id", "root", "agent", "state", "version", "updated_at", "subject", "erased")
-        for run in change.runs
-    ]
-    rows["ended"] += [{"ended": run} for run in change.ended_tasks]
-    rows["tallies"] += [{"agent": one.agent, "at": one.at, **asdict(one.tally)} for one in change.tallies]
-    for approval in change.approvals:
-        rows["approvals"].append(
-            _folded(approval, "id", "run", "agent", "call", "state", "expires_at", "escalates_at") | {"seq": first}
-        )
-    for grant in change.grants:
-        rows["grants"].append(_folded(grant, "id", "agent", "state", "version", "expires_at") | {"seq": first})
-    rows["cases"] += [_folded(case, "id", "run", "agent", "state", "due_at") for case in change.cases]
-    for name in ("steps", "deliveries"):
-        rows[name] += [row._asdict() | {"seq": first} for row in getattr(change, name)]
-    for name in ("marks", "remarks", "keys", "answers", "tasks"):
-        rows[name] += [row._asdict() for row in getattr(change, name)]
-    rows["delivered"] += [{"delivery": delivery} for delivery in change.delivered]
-    rows["sightings"] += [{"name": name} for name in change.sightings]
 
 
-def _folded(state: msgspec.Struct, *indexed: str) -> dict[str, Any]:
-    return {name: getattr(state, name) for name in indexed} | {"folded": msgspec.json.encode(state)}
+def _folded(*indexed: str) -> _Row:
+    return lambda state, seq: (
+        {name: getattr(state, name) for name in indexed} | {"folded": msgspec.json.encode(state), "seq": seq}
+    )
+
+
+def _plain(row: Any, seq: int) -> dict[str, Any]:
+    return dict(zip(row._fields, row, strict=True), seq=seq)
+
+
+def _named(name: str) -> _Row:
+    return lambda value, _: {name: value}
+
+
+# For each list of a change: the statement that takes it, and how one of it becomes a row.
+_ROWS: dict[str, tuple[str, _Row]] = {
+    "runs": ("runs", _folded("id", "root", "agent", "state", "version", "updated_at", "subject", "erased")),
+    "approvals": ("approvals", _folded("id", "run", "agent", "call", "state", "expires_at", "escalates_at")),
+    "grants": ("grants", _folded("id", "agent", "state", "version", "expires_at")),
+    "cases": ("cases", _folded("id", "run", "agent", "state", "due_at")),
+    "tallies": ("tallies", lambda one, _: {"agent": one.agent, "at": one.at, **asdict(one.tally)}),
+    "ended_tasks": ("ended", _named("ended")),
+    "delivered": ("delivered", _named("delivery")),
+    "sightings": ("sightings", _named("name")),
+    **{name: (name, _plain) for name in ("steps", "deliveries", "marks", "remarks", "keys", "answers", "tasks")},
+}

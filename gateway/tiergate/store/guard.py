@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import Any
 
-from sqlalchemy import Connection, Executable, bindparam, select
+from sqlalchemy import Connection, bindparam, select
 
 from tiergate.core.approval import LIVE_STATES, person_id
 from tiergate.core.budget import Tally
@@ -12,35 +12,34 @@ from tiergate.core.halts import Halts, is_halted
 from tiergate.errors import ConflictError, UnauthenticatedError
 from tiergate.store import keys, queries, tables
 from tiergate.store.change import AlreadyAnsweredError, Ceiling, Change, Claim, ClaimedError, Key, StaleError, Tallied
+from tiergate.store.prepared import Prepared, among
 
-_IDS: Any = bindparam("ids", expanding=True)
-_VERSIONS = select(tables.runs.c.id, tables.runs.c.version).where(tables.runs.c.id.in_(_IDS))
-_GRANT_VERSIONS = select(tables.grants.c.id, tables.grants.c.version).where(tables.grants.c.id.in_(_IDS))
-_LIVE = select(tables.keys.c.id).where(tables.keys.c.id.in_(_IDS), tables.keys.c.revoked_at.is_(None))
-_SETTLED = select(tables.approvals.c.id).where(
-    tables.approvals.c.id.in_(_IDS), tables.approvals.c.state.not_in(LIVE_STATES)
+_VERSIONS = Prepared(select(tables.runs.c.id, tables.runs.c.version).where(among(tables.runs.c.id)))
+_GRANT_VERSIONS = Prepared(select(tables.grants.c.id, tables.grants.c.version).where(among(tables.grants.c.id)))
+_LIVE = Prepared(select(tables.keys.c.id).where(among(tables.keys.c.id), tables.keys.c.revoked_at.is_(None)))
+_STATES = Prepared(select(tables.approvals.c.id, tables.approvals.c.state).where(among(tables.approvals.c.id)))
+_ANSWERED = Prepared(
+    select(tables.answers.c.id).where(among(tables.answers.c.id), tables.answers.c.expires_at > bindparam("now"))
 )
-_ANSWERED = select(tables.answers.c.id).where(
-    tables.answers.c.id.in_(_IDS), tables.answers.c.expires_at > bindparam("now")
-)
-_HELD = select(tables.legal_holds.c.target).where(tables.legal_holds.c.target.in_(_IDS))
+_HELD = Prepared(select(tables.legal_holds.c.target).where(among(tables.legal_holds.c.target)))
 
 
 class Guard:
     """For one batch. Its earlier changes count too."""
 
     def __init__(self, connection: Connection, changes: Sequence[Change], now: int) -> None:
-        def rows(statement: Executable, ids: set[str], **values: int) -> Sequence[Any]:
-            return connection.execute(statement, {"ids": list(ids), **values}).all() if ids else []
+        def rows(statement: Prepared, ids: set[str], **values: int) -> Sequence[Any]:
+            return statement.rows(connection, ids, **values) if ids else []
 
         self._versions = dict(rows(_VERSIONS, {run for change in changes for run in change.runs_read}))
         self._versions |= dict(rows(_GRANT_VERSIONS, {grant for change in changes for grant in change.grants_read}))
         live = {change.live_key for change in changes if change.live_key}
-        self._revoked = live - {row.id for row in rows(_LIVE, live)}
-        self._settled = {row.id for row in rows(_SETTLED, {one.id for change in changes for one in change.approvals})}
+        self._revoked = live - {row[0] for row in rows(_LIVE, live)}
+        approvals = rows(_STATES, {one.id for change in changes for one in change.approvals})
+        self._settled = {name for name, state in approvals if state not in LIVE_STATES}
         attempts = {change.unanswered for change in changes if change.unanswered}
-        self._answered = {row.id for row in rows(_ANSWERED, attempts, now=now)}
-        self._held = {row.target for row in rows(_HELD, {target for change in changes for target in change.unheld})}
+        self._answered = {row[0] for row in rows(_ANSWERED, attempts, now=now)}
+        self._held = {row[0] for row in rows(_HELD, {target for change in changes for target in change.unheld})}
         self._connection = connection
         self._claims: set[Claim | None] = set()
         self._keys: list[Key] = []

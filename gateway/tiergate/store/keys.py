@@ -5,14 +5,16 @@ from collections.abc import Collection
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, select
 
 from tiergate.store.change import Key
+from tiergate.store.prepared import Prepared, quick
 from tiergate.store.tables import keys
 
-_BY_HASH = select(keys).where(keys.c.hash == bindparam("hash"))
+_BY_HASH = Prepared(select(keys).where(keys.c.hash == bindparam("hash")))
 
 
+@quick
 def by_hash(connection: Connection, hashed: str) -> Key | None:
-    row = connection.execute(_BY_HASH, {"hash": hashed}).first()
-    return Key(*row) if row else None
+    found = _BY_HASH.rows(connection, hash=hashed)
+    return Key(*found[0]) if found else None
 
 
 def lineage(connection: Connection, hashed: str) -> list[Key]:

@@ -13,6 +13,7 @@ from tiergate.core.events import EventType, RunState
 from tiergate.core.run import OPEN_STATES, Run
 from tiergate.store import tables
 from tiergate.store.change import Step, StepState, StoredAnswer
+from tiergate.store.prepared import Prepared, among, quick
 from tiergate.store.tables import answers, approvals, keys, marks, records, runs, steps, tallies
 
 Wanted = str | frozenset[str] | None  # a value, any of several, or no filter
@@ -23,8 +24,8 @@ _decode_approval = msgspec.json.Decoder(Approval).decode
 # A run's first record is the one that opened it, and holds the brief.
 _OPENING = select(records.c.payload).where(records.c.run == runs.c.id).order_by(records.c.seq).limit(1)
 _RUNS = select(runs.c.folded, _OPENING.scalar_subquery())
-_RUN = _RUNS.where(runs.c.id == bindparam("id"))
-_STEP = (
+_RUN = Prepared(_RUNS.where(runs.c.id == bindparam("id")))
+_STEP = Prepared(
     select(steps.c.id, steps.c.run, steps.c.state, steps.c.lease, records.c.payload)
     .join(records, records.c.seq == steps.c.seq)
     .where(steps.c.id == bindparam("id"))
@@ -32,8 +33,19 @@ _STEP = (
 _TALLY = select(*(func.coalesce(func.sum(tallies.c[name]), 0) for name in Tally.__struct_fields__)).where(
     tallies.c.agent == bindparam("agent"), tallies.c.at > bindparam("since")
 )
-_MARKS = select(marks.c.digest, marks.c.source).where(
-    marks.c.scope == bindparam("scope"), marks.c.digest.in_(bindparam("digests", expanding=True))
+_MARKS = Prepared(
+    select(marks.c.digest, marks.c.source).where(marks.c.scope == bindparam("scope"), among(marks.c.digest))
+)
+_ANSWER = Prepared(
+    select(answers, steps.c.state)
+    .outerjoin(steps, steps.c.id == answers.c.step)
+    .where(answers.c.id == bindparam("id"), answers.c.expires_at > bindparam("now"))
+)
+_APPROVAL_FOR = Prepared(
+    select(approvals.c.folded)
+    .where(approvals.c.run == bindparam("run"), approvals.c.call == bindparam("call"))
+    .order_by((approvals.c.state == "rejected").desc(), approvals.c.seq.desc())
+    .limit(1)
 )
 _IDS_A_QUERY = 500
 
@@ -56,10 +68,11 @@ def is_revoked(connection: Connection, key_id: str) -> bool:
     return connection.scalar(select(keys.c.id).where(keys.c.id == key_id, keys.c.revoked_at.is_(None))) is None
 
 
+@quick
 def run(connection: Connection, run_id: str) -> tuple[Run, dict[str, Any]] | None:
     """The run, and the payload of the record that opened it."""
-    row = connection.execute(_RUN, {"id": run_id}).first()
-    return (_decode_run(row[0]), decode_payload(row[1])) if row else None
+    found = _RUN.rows(connection, id=run_id)
+    return (_decode_run(found[0][0]), decode_payload(found[0][1])) if found else None
 
 
 def list_runs(connection: Connection, /, page: Page, **equal: Wanted) -> list[tuple[Run, dict[str, Any]]]:
@@ -114,10 +127,11 @@ def histories(connection: Connection, run_ids: Sequence[str], types: Collection[
     return sorted(found, key=lambda entry: entry.envelope.seq)
 
 
+@quick
 def step(connection: Connection, step_id: str) -> tuple[Step, dict[str, Any]] | None:
     """The step, and the payload of its decision."""
-    row = connection.execute(_STEP, {"id": step_id}).first()
-    return (Step(*row[:-1]), decode_payload(row.payload)) if row else None
+    found = _STEP.rows(connection, id=step_id)
+    return (Step(*found[0][:-1]), decode_payload(found[0][-1])) if found else None
 
 
 def abandoned_steps(connection: Connection, now: int, limit: int) -> list[tuple[str, str]]:
@@ -130,12 +144,11 @@ def approval(connection: Connection, approval_id: str) -> Approval | None:
     return _decode_approval(folded) if folded else None
 
 
+@quick
 def approval_for(connection: Connection, run_id: str, call: str) -> Approval | None:
     """A rejection if there is one, because it is final. Otherwise the newest."""
-    query = select(approvals.c.folded).where(approvals.c.run == run_id, approvals.c.call == call)
-    order = ((approvals.c.state == "rejected").desc(), approvals.c.seq.desc())
-    folded = connection.scalar(query.order_by(*order).limit(1))
-    return _decode_approval(folded) if folded else None
+    found = _APPROVAL_FOR.rows(connection, run=run_id, call=call)
+    return _decode_approval(found[0][0]) if found else None
 
 
 def live_approvals(connection: Connection, run_id: str) -> list[Approval]:
@@ -196,19 +209,16 @@ def list_approvals(
     ]
 
 
+@quick
 def find_marks(connection: Connection, scope: str, digests: Sequence[str]) -> dict[str, str | None]:
     """Those of the digests that are marked, each with where it came from."""
-    found: dict[str, str | None] = {}
-    for start in range(0, len(digests), _IDS_A_QUERY):
-        rows = connection.execute(_MARKS, {"scope": scope, "digests": digests[start : start + _IDS_A_QUERY]})
-        found.update((row.digest, row.source) for row in rows)
-    return found
+    return dict(_MARKS.rows(connection, digests, scope=scope)) if digests else {}
 
 
+@quick
 def answer(connection: Connection, answer_id: str, now: int) -> tuple[StoredAnswer, StepState | None] | None:
-    query = select(answers, steps.c.state).outerjoin(steps, steps.c.id == answers.c.step)
-    row = connection.execute(query.where(answers.c.id == answer_id, answers.c.expires_at > now)).first()
-    return (StoredAnswer(*row[:-1]), row.state) if row else None
+    found = _ANSWER.rows(connection, id=answer_id, now=now)
+    return (StoredAnswer(*found[0][:-1]), found[0][-1]) if found else None
 
 
 def task(connection: Connection, run_id: str) -> bytes | None:

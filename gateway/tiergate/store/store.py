@@ -1,11 +1,13 @@
-"""The store, as the event loop sees it. The database is only ever touched from threads."""
+"""The store, as the event loop sees it. Whatever may have to wait is done on threads."""
 
 import asyncio
+import sqlite3
+import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from sqlalchemy import Connection, Engine
 from sqlalchemy.exc import SQLAlchemyError
@@ -16,12 +18,23 @@ from tiergate.errors import StoreError
 from tiergate.store.change import Change
 from tiergate.store.commit import Committer
 from tiergate.store.engine import begin
+from tiergate.store.prepared import QUICK
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_Waiting = tuple[Change, asyncio.Future[None]]
 _BATCH = 256
+# SQLite lets go of the interpreter's lock for every row, and to pass it to and fro with a busy event loop costs more
+# than the writing does. So the loop stands still while rows are written, though never for the disk or for long.
+_STANDSTILL_SECONDS = 0.005
+# A write costs as much as several steps do. While there are others to share it with, it waits a little for more.
+_GATHERING_SECONDS = 0.002
+
+
+class _Waiting(NamedTuple):
+    change: Change
+    done: asyncio.Future[None]
+    deadline: float
 
 
 class _GivenUpError(Exception):
@@ -38,9 +51,10 @@ def connected(engine: Engine) -> Iterator[Connection]:
                 # A cursor that was left open would pin the connection's next user to an old snapshot.
                 connection.invalidate()
                 raise
-    except SQLAlchemyError as error:
+    except (SQLAlchemyError, sqlite3.Error) as error:
         # The driver's first line names the cause. The rest can quote a row.
-        cause = str(getattr(error, "orig", None) or type(error).__name__).partition("\n")[0].rstrip(".")
+        said = error if isinstance(error, sqlite3.Error) else getattr(error, "orig", None)
+        cause = str(said or type(error).__name__).partition("\n")[0].rstrip(".")
         raise StoreError(f"The store failed: {cause}.") from None
 
 
@@ -62,6 +76,9 @@ class Store:
         self._committer = Committer(engine.dialect.name)
         self._writer = ThreadPoolExecutor(1, "store-writer")
         self._readers = ThreadPoolExecutor(4, "store-reader")
+        self._is_local = engine.dialect.name == "sqlite"
+        self._at_hand: Connection | None = None
+        self._shared = False  # the last write was
         self._queue: list[_Waiting] = []
         self._draining: asyncio.Task[None] | None = None
 
@@ -72,12 +89,19 @@ class Store:
     async def commit(self, change: Change) -> None:
         """Returns once the change is on disk. Changes that arrive during a write share the next one."""
         done = asyncio.get_running_loop().create_future()
-        self._queue.append((change, done))
+        self._queue.append(_Waiting(change, done, time.monotonic() + self._timeout))
         if self._draining is None:
             self._draining = asyncio.create_task(self._drain())
-        await self._in_time(done)
+        await done
 
     async def read(self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        if self._is_local and query in QUICK:
+            try:
+                return query(self._at_hand or self._connect_at_hand(), *args, **kwargs)
+            except (SQLAlchemyError, sqlite3.Error):
+                # A thread can wait for a lock, and says what is wrong.
+                self._drop_at_hand()
+
         def run() -> T:
             with connected(self.engine) as connection:
                 return query(connection, *args, **kwargs)
@@ -98,22 +122,39 @@ class Store:
             await asyncio.wait([self._draining], timeout=self._timeout)
         self._writer.shutdown(wait=False)
         self._readers.shutdown(wait=False)
+        self._drop_at_hand()
         self.engine.dispose()
+
+    def _connect_at_hand(self) -> Connection:
+        self._at_hand = self.engine.connect()
+        self._at_hand.detach()
+        self._at_hand.exec_driver_sql("PRAGMA busy_timeout = 0")
+        return self._at_hand
+
+    def _drop_at_hand(self) -> None:
+        if self._at_hand:
+            self._at_hand.invalidate()
+            self._at_hand = None
 
     async def _in_time(self, result: asyncio.Future[T]) -> T:
         try:
             async with asyncio.timeout(self._timeout):
                 return await result
         except TimeoutError:
-            raise StoreError(f"The store did not answer within {self._timeout:g} s.") from None
+            raise self._late() from None
+
+    def _late(self) -> StoreError:
+        return StoreError(f"The store did not answer within {self._timeout:g} s.")
 
     async def _drain(self) -> None:
         try:
             while self._queue:
+                if self._shared:
+                    await asyncio.sleep(_GATHERING_SECONDS)
+                self._shared = len(self._queue) > 1
                 batch = self._queue[:_BATCH]
                 del self._queue[:_BATCH]
-                refusals = await asyncio.get_running_loop().run_in_executor(self._writer, self._write, batch)
-                for (_, done), refusal in zip(batch, refusals, strict=True):
+                for (_, done, _), refusal in zip(batch, await self._written(batch), strict=True):
                     if done.done():
                         continue
                     if refusal:
@@ -123,9 +164,25 @@ class Store:
         finally:
             self._draining = None
 
-    def _write(self, batch: list[_Waiting]) -> list[Exception | None]:
+    async def _written(self, batch: list[_Waiting]) -> list[Exception | None]:
+        staged = threading.Event()
+        writing = asyncio.get_running_loop().run_in_executor(self._writer, self._write, batch, staged)
+        if self._is_local:
+            staged.wait(_STANDSTILL_SECONDS)
+        while not writing.done():
+            now, left = time.monotonic(), self._timeout
+            for _, done, deadline in (*batch, *self._queue):
+                if not done.done() and deadline <= now:
+                    done.set_exception(self._late())
+                elif not done.done():
+                    left = min(left, deadline - now)
+            self._queue = [one for one in self._queue if not one.done.done()]
+            await asyncio.wait([writing], timeout=left)
+        return writing.result()
+
+    def _write(self, batch: list[_Waiting], staged: threading.Event) -> list[Exception | None]:
         """A change whose caller has given up was answered with a denial, so it is left out up to the last moment."""
-        while wanted := [(change, done) for change, done in batch if not done.done()]:
+        while wanted := [(change, done) for change, done, _ in batch if not done.done()]:
             try:
                 with transaction(self.engine) as connection:
                     refusals, size, log_time, halts = self._committer.commit(
@@ -133,6 +190,7 @@ class Store:
                     )
                     if any(done.done() for _, done in wanted):
                         raise _GivenUpError
+                    staged.set()
             except _GivenUpError:
                 continue
             except Exception as error:
@@ -142,7 +200,7 @@ class Store:
             self.halts = halts
             metrics.LOG_SIZE.set(size)
             refused = {done: refusal for (_, done), refusal in zip(wanted, refusals, strict=True)}
-            return [refused.get(done) for _, done in batch]
+            return [refused.get(done) for _, done, _ in batch]
         return [None] * len(batch)
 
 
