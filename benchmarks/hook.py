@@ -1,20 +1,20 @@
 """Measure the hook against an empty Python: `python benchmarks/hook.py [--rounds N]`.
 
 Each round runs the three commands in turn, so that a busy machine slows them alike. The hook's time includes a real
-gateway's decision and its commit.
+gateway's decision and its commit. Linux only.
 """
 
 import argparse
 import json
 import os
 import shlex
-import socket
 import subprocess
 import sys
 import time
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
+
+import servers
 
 BIN = Path(sys.executable).parent
 EMPTY = "python -c pass"
@@ -43,28 +43,19 @@ def measure(folder: Path, url: str, key: str, rounds: int) -> dict[str, list[flo
     return times
 
 
+async def benchmark(scratch: Path, rounds: int) -> None:
+    async with servers.gateway_server(scratch, {}) as gateway:
+        times = measure(scratch, gateway.url, gateway.key, rounds)
+    print("| Command | Median, ms | Ratio |\n|---|---|---|")
+    for name, taken in times.items():
+        print(f"| {name} | {median(taken) * 1000:.0f} | {median(taken) / median(times[EMPTY]):.1f} |")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=50)
     rounds = parser.parse_args().rounds
-    with TemporaryDirectory() as folder, socket.socket() as probe:
-        tiergate, data = str(BIN / "tiergate"), ["--data", f"{folder}/data"]
-        key = subprocess.check_output([tiergate, "keys", "create", "timed", "--role", "agent", *data], cwd=folder)
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
-        server = subprocess.Popen(
-            [tiergate, "serve", "--port", str(port), *data], cwd=folder, stderr=subprocess.DEVNULL
-        )
-        try:
-            while server.poll() is None and probe.connect_ex(("127.0.0.1", port)):
-                time.sleep(0.2)
-            times = measure(Path(folder), f"http://127.0.0.1:{port}", key.decode().strip(), rounds)
-        finally:
-            server.terminate()
-            server.wait()
-    print("| Command | Median, ms | Ratio |\n|---|---|---|")
-    for name, taken in times.items():
-        print(f"| {name} | {median(taken) * 1000:.0f} | {median(taken) / median(times[EMPTY]):.1f} |")
+    servers.run(lambda scratch: benchmark(scratch, rounds))
 
 
 if __name__ == "__main__":

@@ -176,6 +176,7 @@ def test_verifying_measures_two_sizes():
     assert [line.split()[0] for line in done.splitlines()] == ["20", "2,000"]
 
 
+@linux_only
 def test_the_hook_is_timed_against_an_empty_python():
     _, *rows = table(benchmark("hook.py", "--rounds", "1"))
 
