@@ -1,11 +1,66 @@
+import inspect
 import os
+import re
 import secrets
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+from functools import cache
 
 import pytest
-from sqlalchemy import create_engine, make_url
+from sqlalchemy import NullPool, create_engine, make_url
 
 from serving import GatewayProcess, Place, Receiver, ThreadedGateway, missing
+
+# With TIERGATE_TEST_STORE=postgresql, every gateway that names no database gets one on that server.
+ALL_ON_POSTGRES = os.environ.get("TIERGATE_TEST_STORE") == "postgresql"
+
+
+def pytest_collection_modifyitems(items):
+    for item in items if ALL_ON_POSTGRES else ():
+        chosen = item.callspec.params.get("database") if hasattr(item, "callspec") else None
+        if chosen == "sqlite" or handles_sqlites_file(item.function):
+            item.add_marker(pytest.mark.skip("It is about SQLite."))
+
+
+def handles_sqlites_file(test):
+    """By its own words, or those of a helper or a fixture in its module."""
+    named = (test.__globals__.get(name) for name in (*test.__code__.co_names, *test.__code__.co_varnames))
+    helpers = [one for one in map(inspect.unwrap, named) if inspect.isfunction(one)]
+    source = "".join(inspect.getsource(one) for one in (test, *helpers) if one.__module__ == test.__module__)
+    return "database" not in inspect.signature(test).parameters and bool(re.search(r'tiergate\.db|"backup"', source))
+
+
+@contextmanager
+def new_database():
+    if not (server := os.environ.get("TIERGATE_TEST_POSTGRES")):
+        missing("Set TIERGATE_TEST_POSTGRES to the URL of a PostgreSQL on which tests may create databases.")
+    name = f"tiergate_test_{secrets.token_hex(6)}"
+    execute(make_url(server), f"CREATE DATABASE {name}")
+    try:
+        yield make_url(server).set(database=name)
+    finally:
+        execute(make_url(server), f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def execute(url, statement):
+    engine = create_engine(url.set(drivername="postgresql+psycopg"), isolation_level="AUTOCOMMIT", poolclass=NullPool)
+    with engine.connect() as connection:
+        connection.exec_driver_sql(statement)
+
+
+@pytest.fixture(scope="session", autouse=ALL_ON_POSTGRES)
+def _postgres_by_default():
+    """A schema for each data folder, which costs far less than a database."""
+    with new_database() as url, pytest.MonkeyPatch.context() as patch:
+        plain = Place.__init__
+
+        @cache
+        def store_of(_folder):
+            execute(url, f"CREATE SCHEMA {(schema := f'place_{secrets.token_hex(6)}')}")
+            own = url.update_query_dict({"options": f"-csearch_path={schema}"})
+            return {"database": own.render_as_string(hide_password=False)}
+
+        patch.setattr(Place, "__init__", lambda self, folder, config: plain(self, folder, store_of(folder) | config))
+        yield
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
@@ -14,15 +69,8 @@ def database(request):
     if request.param == "sqlite":
         yield {}
         return
-    if not (server := os.environ.get("TIERGATE_TEST_POSTGRES")):
-        missing("Set TIERGATE_TEST_POSTGRES to the URL of a PostgreSQL on which tests may create databases.")
-    name, url = f"tiergate_test_{secrets.token_hex(6)}", make_url(server)
-    engine = create_engine(url.set(drivername="postgresql+psycopg"), isolation_level="AUTOCOMMIT")
-    with engine.connect() as connection:
-        connection.exec_driver_sql(f"CREATE DATABASE {name}")
-        yield {"database": url.set(database=name).render_as_string(hide_password=False)}
-        connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
-    engine.dispose()
+    with new_database() as url:
+        yield {"database": url.render_as_string(hide_password=False)}
 
 
 @pytest.fixture
