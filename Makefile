@@ -6,7 +6,7 @@ AGENT := .venv/agent
 LOCK := uv pip compile --universal --python-version 3.11 --no-header --no-annotate --quiet
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: install frameworks agent demo test lint format policy docs lock
+.PHONY: install frameworks agent demo test lint format policy docs manifests lock
 
 install: $(READY)
 	@$(BIN)/tiergate classifier fetch || echo "Without the encoder, the lexical model will judge text alone." >&2
@@ -57,6 +57,10 @@ policy: $(READY)
 
 docs: $(READY)
 	$(BIN)/python scripts/build_docs.py
+
+# Needs uv. Not in CI, because the validator's schemas are slow to install.
+manifests:
+	uv tool run kubernetes-validate@1.37.0 --strict deploy/kubernetes/*.yaml
 
 # Needs uv. The agent goes without the large packages that only its benchmarks, viewer and other providers import.
 lock:

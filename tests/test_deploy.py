@@ -1,4 +1,4 @@
-"""Each file in deploy/ passes its own validator, and fits the gateway that it deploys."""
+"""The files in deploy/ pass their validators, and fit the gateway. For Kubernetes, see `make manifests`."""
 
 import json
 import os
@@ -44,7 +44,6 @@ def validated(program, *words):
         ("promtool test rules prometheus/alerts_test.yaml", "SUCCESS"),
         ("docker-compose --file compose/compose.yaml config", "internal: true"),
         ("opa eval --data compose/policy data.tiergate.custom.violations", '"value": []'),
-        ("kubernetes-validate --strict kubernetes/gateway.yaml kubernetes/network.yaml", "networkpolicy/callers"),
     ],
 )
 def test_a_file_passes_its_validator(command, says):
