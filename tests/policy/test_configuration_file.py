@@ -117,7 +117,6 @@ REFUSED = {
     "an unquoted variable in braces": ("policy: {url: ${URL}}", "or that holds ${NAME}"),
     # What this release lacks must not look as if it applied.
     "caps": ("agents:\n  bot: {caps: {run: 5}}", "line 2: unknown key agents.bot.caps.run (did you mean runs?)"),
-    "a folder of Rego": ("policy: {dir: ./rego}", "unknown key policy.dir"),
     "a runner without a URL": ("backends: {a: {kind: http}}", "backends.a should have a url"),
     "an MCP backend without either": ("backends: {a: {kind: mcp}}", "backends.a should have a url or a command"),
     "an MCP backend with both": (

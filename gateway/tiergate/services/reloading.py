@@ -1,6 +1,7 @@
 """Puts a changed configuration or policy in force, as a new generation of the gateway. A bad one changes nothing."""
 
 import asyncio
+import gc
 import logging
 import time
 from collections.abc import AsyncIterator, Callable
@@ -16,6 +17,8 @@ from tiergate.errors import SetupError, StoreError, TiergateError, UnavailableEr
 from tiergate.policy.rego_folder import Rules, listed
 from tiergate.services import jobs, upkeep
 from tiergate.services.gateway import Gateway, next_generation
+
+_Stamps = dict[Path, watch.Stamp | None]
 
 # Each is built into something that every generation shares.
 FIXED = ("database", "limits.commit", "classifier")
@@ -64,7 +67,8 @@ class Reloader:
 
     async def _watch(self, asked: asyncio.Event) -> None:
         # Nothing counts as tried, because the files may have changed while the gateway started.
-        seen = tried = None
+        seen: _Stamps | None = None
+        tried = seen
         while self._lineage.closes_at is None:
             with suppress(TimeoutError):
                 async with asyncio.timeout(LOOK_SECONDS):
@@ -75,14 +79,16 @@ class Reloader:
                 before, seen = seen, await asyncio.to_thread(self._stamps)
                 due = seen != tried or (self._retry_at is not None and time.monotonic() >= self._retry_at)
                 if insisted or (due and seen == before):
-                    await self.reload(insisted=insisted)
                     tried = seen
+                    if await self.reload(insisted=insisted):
+                        # A generation is a cycle that holds wasm memory, which the collector does not count.
+                        gc.collect()
                 await self._release()
             except Exception:
                 logger.exception("Watching the configuration failed")
 
-    async def reload(self, *, insisted: bool = False) -> None:
-        """One at a time. With `insisted`, a file that looks unfinished is taken to be meant."""
+    async def reload(self, *, insisted: bool = False) -> bool:
+        """Whether it changed anything. With `insisted`, a file that looks unfinished is taken to be meant."""
         old, self._retry_at = self._lineage.current, None
         try:
             setup, rules, files = await asyncio.to_thread(self._read, insisted)
@@ -98,6 +104,7 @@ class Reloader:
             if changed:
                 await self._switch(old, new)
         await self._release()
+        return self._lineage.current is not old
 
     def _read(self, insisted: bool) -> tuple[Setup, Rules | None, watch.Files]:
         old = setup = self._lineage.current.setup
@@ -170,7 +177,7 @@ class Reloader:
         live = [self._lineage.current, *(gateway for gateway, _ in self._retired)]
         await self._lineage.parts.close(but=[part for one in live for part in (one.team, *one.mcp.values())])
 
-    def _stamps(self) -> dict[Path, watch.Stamp | None]:
+    def _stamps(self) -> _Stamps:
         paths = [self._watched.file] if self._watched.file else []
         with suppress(SetupError):  # reading will say what is wrong
             paths += listed(self._watched)
@@ -181,5 +188,5 @@ class _MovingError(Exception):
     """The files changed while they were being loaded."""
 
 
-def _files(setup: Setup, rules: Rules | None, stamps: dict[Path, watch.Stamp | None]) -> watch.Files:
+def _files(setup: Setup, rules: Rules | None, stamps: _Stamps) -> watch.Files:
     return watch.Files(stamps, {**({setup.file: setup.source} if setup.file else {}), **(rules.files if rules else {})})
