@@ -2,7 +2,6 @@
 
 import asyncio
 import errno
-import gc
 import signal
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
@@ -13,7 +12,7 @@ import uvicorn
 from fastapi.dependencies import models as fastapi_models
 from starlette.types import Receive, Scope, Send
 
-from tiergate.api import logs
+from tiergate.api import logs, memory
 from tiergate.api.app import create_app
 from tiergate.config.setup import Setup, note_served
 from tiergate.errors import SetupError
@@ -117,12 +116,12 @@ async def serve(
     """Takes the process over: its log and its signals."""
     # First of all, since by default this signal would end a gateway that is still starting.
     asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, (asked := asyncio.Event()).set)
+    memory.restrain()
     async with open_server(setup, given=listener) as server, server.reloader.watching(asked):
         server.take_log()
         for ending in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(ending, server.close)
-        # What is loaded by now lives for good, and each full collection would walk it again.
-        gc.freeze()
+        memory.settle()
         await greet(server.gateway, server.url)
         await server.until_closed()
 

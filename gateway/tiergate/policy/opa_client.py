@@ -8,7 +8,6 @@ from urllib.parse import urlsplit
 
 import aiohttp
 import msgspec
-from opa_client.opa_async import AsyncOpaClient
 
 from tiergate.core.validation import IDENTIFIER
 from tiergate.errors import PolicyError
@@ -41,6 +40,9 @@ class _Failure(msgspec.Struct):
 
 class OpaClient:
     def __init__(self, url: str, token: str | None, timeout: float, socket: Path | None = None) -> None:
+        # Imported here: it brings in several megabytes, and most gateways have no Rego of their own.
+        from opa_client.opa_async import AsyncOpaClient
+
         parts = urlsplit(url)
         secure = parts.scheme == "https"
         self._timeout = timeout
