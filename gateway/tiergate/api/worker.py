@@ -12,9 +12,10 @@ import sys
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 import uvloop
+from starlette.types import ASGIApp
 
 from tiergate.api.server import Server, open_server
 from tiergate.config.setup import Setup
@@ -103,7 +104,8 @@ async def _serve(orders: Orders, line: Line) -> None:
     loop.add_signal_handler(signal.SIGHUP, (asked := asyncio.Event()).set)
     async with open_server(orders.setup, given=public) as server, server.reloader.watching(asked):
         server.take_log()
-        server.config.app = Handover(server.config.app, lambda: server.gateway, orders.addresses, orders.slot)
+        app = cast(ASGIApp, server.config.app)
+        server.config.app = Handover(app, lambda: server.gateway, orders.addresses, orders.slot)
         for ending in (signal.SIGINT, signal.SIGTERM):
             loop.add_signal_handler(ending, _drain, server)
         gc.freeze()
