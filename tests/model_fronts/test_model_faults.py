@@ -216,3 +216,15 @@ def test_whatever_call_a_client_makes_of_a_mangled_stream_was_allowed_exactly(ri
         assert "cat .env" not in str(got), seed
         arrived += len(got)
     assert arrived
+
+
+@pytest.mark.parametrize("kind", [{}, {"type": []}, {"type": "message"}], ids=["none", "a list", "a message's"])
+def test_a_streamed_call_with_an_odd_type_gives_way_to_a_notice(rig, kind):
+    call = {"id": "fc_1", "call_id": "call_1", "name": "bash", "arguments": '{"command": "ls"}'} | kind
+    done = {"type": "response.output_item.done", "output_index": 0, "item": call}
+    talk = rig.begin("responses", "events")
+    rig.will(Turn(mangle=lambda events: [*events[:-1], done, events[-1]]))
+
+    heard = talk.say("Look")
+
+    assert (heard.calls, "Tiergate denied" in heard.text) == ([], True)

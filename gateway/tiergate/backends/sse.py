@@ -1,12 +1,15 @@
 """Reads server-sent events as they arrive."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import AsyncIterable, AsyncIterator
 from typing import NamedTuple
 
 from tiergate.backends.webhook import too_long
 
 _LINE_END = re.compile(rb"\r\n|\r|\n")
+# A client skips one, and would find a field that was not read here.
+_BYTE_ORDER_MARKS = re.compile(rb"\A(?:\xef\xbb\xbf)++")
 
 
 class Event(NamedTuple):
@@ -31,14 +34,13 @@ async def events(chunks: AsyncIterable[bytes], limit: int, setting: str = "body"
     line, size, after_return = bytearray(), 0, False
     async for chunk in chunks:
         *ended, rest = _LINE_END.split(chunk.removeprefix(b"\n") if after_return else chunk)
-        after_return = chunk.endswith(b"\r")
+        after_return = chunk.endswith(b"\r") if chunk else after_return
         for piece in ended:
             line += piece
             if (size := size + len(line)) > limit:
                 raise too_long(limit, setting)
-            if line:
-                # A client skips a byte order mark, and would find a field that was not read here.
-                lines.append(bytes(line).replace(b"\xef\xbb\xbf", b"", line.startswith(b"\xef\xbb\xbf")))
+            if bare := _BYTE_ORDER_MARKS.sub(b"", line) if line.startswith(BOM_UTF8) else bytes(line):
+                lines.append(bare)
             elif lines:
                 yield Event(lines)
                 lines, size = [], 0

@@ -189,8 +189,8 @@ class Responses(Itemised):
             self._reasoning, self._parted = [], True
 
     def events_for(self, item: Json) -> list[Json]:
-        start, at, middle = item, {"item_id": item.get("id")}, list[Json]()
-        if item["type"] == "message":
+        kind, start, at, middle = text(item.get("type")), item, {"item_id": item.get("id")}, list[Json]()
+        if kind == "message" and not self.is_call(item):
             (part,), start, at = (
                 item["content"],
                 item | {"status": "in_progress", "content": []},
@@ -202,8 +202,8 @@ class Responses(Itemised):
                 {"type": "response.output_text.done", "text": part["text"], "logprobs": []},
                 {"type": "response.content_part.done", "part": part},
             ]
-        elif item["type"] in _STREAMED and not self._has_gaps:
-            name, events = _STREAMED[item["type"]]
+        elif kind in _STREAMED and not self._has_gaps:
+            name, events = _STREAMED[kind]
             start = item | {name: ""}
             middle = [
                 {"type": f"{events}.delta", "delta": item.get(name)},
@@ -258,7 +258,7 @@ def _runs_at_the_client(tool: Json) -> bool:
 
 def _agree(call: Json, events: list[Json]) -> bool:
     """Whether a client that joins the fragments gets the same call as one that takes the finished item."""
-    name, prefix = _STREAMED.get(call["type"], ("", ""))
+    name, prefix = _STREAMED.get(text(call.get("type")), ("", ""))
     first = events[0]["item"]
     if not name or any(first.get(key) != call.get(key) for key in ("type", "name", "namespace", "call_id")):
         return False
