@@ -90,6 +90,7 @@ class Judge:
         return [(text, code) for text, code in both if text and self._classifier.screen(text, code=code)]
 
     async def reading(self, size: int, work: Callable[[], T]) -> T:
+        await in_step()
         return await self._guarded(sized(size, work, self.config.limits.judging))
 
     async def _guarded(self, classifying: Awaitable[T]) -> T:
@@ -173,7 +174,6 @@ class Judge:
             facts.custom += await self._team.violations(shown)
         await in_step()
         ruling = self.policy.decide(facts)
-        await in_step()
         if not (arguments and ruling.violations):
             return ruling
         # `KEY=x; tool $KEY` is explained as `tool x`, where nothing says that x is a secret.

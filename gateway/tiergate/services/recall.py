@@ -125,7 +125,8 @@ class Recall:
     ) -> tuple[ResultTrace, Noted]:
         scope, terms = situation.root.id, situation.terms
         seen, passed, origins, shown = await self._offload(
-            len(msgspec.json.encode([result.output, result.failures])),
+            # An output is read some four times as fast as a command.
+            len(msgspec.json.encode([result.output, result.failures])) // 4,
             lambda: (
                 self._progress.seen(situation.run.progress_of(step.subagent), step.attempt, result, situation.now),
                 bool(step.checks) and _passed(result),

@@ -18,7 +18,6 @@ async def in_step() -> None:
 
 
 async def sized(size: int, work: Callable[[], T], seconds: float | None = None) -> T:
-    await in_step()
     return work() if size <= _INLINE_BYTES else await asyncio.wait_for(asyncio.to_thread(work), seconds)
 
 

@@ -21,7 +21,7 @@ from tiergate.store.change import StaleError
 
 T = TypeVar("T")
 
-_RUNS_KEPT = 2048
+_RUNS_KEPT = 1024
 _TRIES = 200
 
 
