@@ -25,6 +25,7 @@ from tiergate_client._wire import Wire
 
 _UNSENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 2.0
+_BUSY = "urn:tiergate:busy"
 
 logger = logging.getLogger("tiergate_client")
 
@@ -54,6 +55,7 @@ class _Answer(NamedTuple):
     body: Json
     text: str
     lost: bool  # this attempt or an earlier one may have been acted on without our hearing of it
+    retry_after: float = 0
 
 
 @dataclass(frozen=True)
@@ -140,7 +142,7 @@ class Link:
                 if not passing or retries <= 0:
                     return answer._replace(lost=lost)
                 retries -= 1
-            await self.wire.sleep(pause * random.uniform(0.5, 1))
+            await self.wire.sleep(min(answer.retry_after, _LONGEST_PAUSE) + pause * random.uniform(0.5, 1))
             pause = min(2 * pause, _LONGEST_PAUSE)
 
     async def _attempt(self, request: httpx.Request) -> _Answer:
@@ -153,12 +155,13 @@ class Link:
         except (ValueError, RecursionError):
             body = None
         body, status = body if isinstance(body, dict) else {}, response.status_code
-        refused = 400 <= status < 500 or (status == 503 and "verdict" in body)
-        return _Answer(status, body, response.text, not refused and read_decision(status, body) is None)
+        refused = 400 <= status < 500 or (status == 503 and ("verdict" in body or body.get("type") == _BUSY))
+        lost, after = not refused and read_decision(status, body) is None, response.headers.get("retry-after", "")
+        return _Answer(status, body, response.text, lost, float(after) if after.isdecimal() else 0)
 
     def _failure(self, answer: _Answer) -> RequestError | UnavailableError:
         detail = answer.body.get("detail")
-        if 400 <= answer.status < 500 and isinstance(detail, str):
+        if 400 <= answer.status < 500 and answer.status != 429 and isinstance(detail, str):
             return RequestError(detail, status=answer.status)
         cause = f"status {answer.status}" if answer.status else answer.text
         advice = detail if isinstance(detail, str) else "Check the URL, and that the gateway is running."

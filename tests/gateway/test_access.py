@@ -21,7 +21,7 @@ LISTERS = READERS | {"other agent", "member"}
 EVERYONE = LISTERS | {"token", "other token"}
 OPEN_ROUTES = {"GET /healthz", "GET /readyz", "GET /metrics", "GET /openapi.json"}
 # Who gets past these is tested with the protocol, in tests/mcp_front.
-MCP_ROUTES = {f"{verb} {path}" for verb in ("GET", "POST", "DELETE") for path in ("/mcp", "/proxy/{backend:path}")}
+FRONTS = {"* /mcp", "* /proxy/{backend:path}"}
 # For each route: a body, and who gets past the checks of access.
 ROUTES = {
     "POST /v1/runs": ({"goal": "Tidy up"}, {"agent", "other agent"}),
@@ -76,9 +76,9 @@ def test_the_table_lists_every_route(serve):
     # The application's own routes, since one can be left out of the OpenAPI document.
     routes = [route for route in create_app(serve().parts).routes if not route.path.startswith("/console")]
 
-    served = {f"{method} {route.path}" for route in routes for method in route.methods - {"HEAD"}}
+    served = {f"{method} {route.path}" for route in routes for method in (route.methods or {"*"}) - {"HEAD"}}
 
-    assert served == set(ROUTES) | OPEN_ROUTES | MCP_ROUTES
+    assert served == set(ROUTES) | OPEN_ROUTES | FRONTS
 
 
 def stored(gateway):

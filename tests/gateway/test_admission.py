@@ -195,7 +195,7 @@ def test_the_hook_blocks_a_refused_call_and_still_reports_a_result(gateway, begi
 
 def test_the_client_runs_nothing_that_was_turned_away(gateway, begin):
     def attempt(agent: Client, prepare):
-        with tiergate_client.Client(gateway.url, agent.key, retries=1) as client:
+        with tiergate_client.Client(gateway.url, agent.key, retries=0) as client:
             guarded = client.run("Tidy the changelog").guard(tool="bash")(lambda command: ran.append(command))
             prepare()
             with pytest.raises(tiergate_client.TiergateError) as raised:
@@ -207,3 +207,11 @@ def test_the_client_runs_nothing_that_was_turned_away(gateway, begin):
     assert "over its limit" in str(attempt(limited, lambda: (limited.open(), limited.open())))
     shed = attempt(gateway.agent, lambda: fill(gateway, begin, "calls", "/v1/runs"))
     assert (type(shed), ran) == (tiergate_client.UnavailableError, [])
+
+
+def test_the_client_knows_that_a_shed_step_reached_no_backend(gateway, begin):
+    with tiergate_client.Client(gateway.url, gateway.agent.key, retries=0) as client:
+        run = client.run("Tidy the changelog")
+        fill(gateway, begin, "calls", "/v1/runs")
+        with pytest.raises(tiergate_client.UnavailableError):
+            run.step("bash", {"command": "ls"}, backend="runner")

@@ -65,6 +65,16 @@ def test_what_waits_for_a_person_is_counted_until_it_expires(serve, database):
     assert [scraped(gateway)[name] for name in ("approvals_pending", "approvals_oldest_seconds")] == [0, 0]
 
 
+def test_tokens_and_dollars_are_counted_by_backend(serve, started):
+    backends = {"metered": {"kind": "openai", "url": started(Provider()).url}}
+    gateway = serve(backends=backends, prices={MODEL: {"input": 1000, "output": 5000}})
+    ask = {"model": MODEL, "messages": [{"role": "user", "content": "Tidy the changelog"}]}
+    gateway.agent.post("/proxy/metered/v1/chat/completions", ask)
+    names = ("tokens_total metered input", "tokens_total metered output", "dollars_total metered")
+
+    assert [scraped(gateway)[f"model_{name}"] for name in names] == [100, 20, pytest.approx(0.2)]
+
+
 def test_a_failing_job_shows_until_it_recovers(gateway):
     gateway.parts.faults["a drill"] = "It failed."
     assert scraped(gateway)["job_failing a drill"] == 1
@@ -226,6 +236,7 @@ def drained(tmp_path_factory):
             eventually(lambda: len(runner.posts) == len(provider.requests) == 2 and agent.get("/v1/approvals")["items"])
             gateway.process.terminate()
             flying[0].result(60)  # so the drain has begun
+            ready = agent.get("/readyz")
             release.set()
             replies, status = [one.result(60) for one in flying], gateway.process.wait(60)
         finally:
@@ -239,6 +250,7 @@ def drained(tmp_path_factory):
         secret=secret,
         replies=replies,
         status=status,
+        ready=ready,
         log=gateway.log.read_text(),
         exports=collector.exports,
     )
@@ -249,6 +261,7 @@ def test_a_drain_answers_and_records_everything_in_flight(drained):
     records = map(json.loads, drained.place.cli("audit", "export", check=True).stdout.splitlines())
     outcomes = sorted(f"{one['type']} {one['payload']['outcome']}" for one in records if ".finished" in one["type"])
 
+    assert (drained.ready.status, list(drained.ready["faults"])) == (503, ["shutdown"])
     assert (drained.status, wait["verdict"], ended["outcome"], cut["outcome"]) == (0, "hold", "done", "unknown")
     assert sorted(("[DONE]" in one.text, "was stopped" in one.text) for one in streams) == [
         (False, True),

@@ -168,7 +168,7 @@ def test_a_rule_that_fails_on_one_call_denies_that_call(gateway, tool, arguments
 
     assert (denied.status, denied["rules"], cause in denied["reason"]) == (503, ["system.policy"], True)
     assert (gateway.stranger.get("/readyz").status, run.bash("ls").status) == (200, 200)
-    assert cause in upkeep.warnings(gateway.parts)["policy"]
+    assert cause in gateway.stranger.get("/readyz")["warnings"]["policy"]
 
 
 def test_agents_may_read_the_rules_and_not_change_them(gateway, opa):

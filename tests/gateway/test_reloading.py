@@ -17,7 +17,7 @@ import yaml
 from mcp_wire import Session, new_agent, replayed
 from serving import PUSH, Place, ThreadedGateway, eventually, missing
 from tiergate.errors import StoreError
-from tiergate.services import reloading, upkeep
+from tiergate.services import reloading
 from tiergate.services.report import making
 
 RULE = {"id": "frozen", "tool": "deploy_site", "verdict": "deny"}
@@ -31,7 +31,7 @@ class Reloadable(ThreadedGateway):
 
     @property
     def refusal(self):
-        return upkeep.warnings(self.current).get("reload")
+        return self.stranger.get("/readyz")["warnings"].get("reload")
 
     def write(self, config):
         """As an editor does, by a rename."""
@@ -200,6 +200,19 @@ def test_what_is_in_flight_survives(gateway, receiver, backends):
 
     assert (forwarded.result()["outcome"], waiting.result()["verdict"]) == ("done", "allow")
     assert session.ask("ping")["result"]["pid"] == pid
+
+
+def test_a_denial_that_came_during_a_wait_beats_the_approval(gateway):
+    run = gateway.agent.open()
+    held = run.bash(PUSH)
+
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(run.bash, PUSH, wait=30)
+        eventually(lambda: held["approval"] in gateway.parts.votes)
+        gateway.reload({"rules": [RULE | {"tool": "bash"}]})
+        gateway.reviewer.vote(held)
+
+    assert (waiting.result()["verdict"], waiting.result()["rules"][0]) == ("deny", "custom.frozen")
 
 
 def test_each_decision_is_made_under_the_one_configuration_that_it_names(gateway):

@@ -123,7 +123,7 @@ REFUSED = {
         "backends: {a: {kind: mcp, url: 'http://example.com', command: [serve]}}",
         "url does not apply to an mcp backend with a command",
     ),
-    "a model backend": ("backends: {a: {kind: openai, url: 'http://example.com'}}", "backends.a.kind should be 'http'"),
+    "an unknown backend": ("backends: {a: {kind: smtp, url: 'http://example.com'}}", "backends.a.kind should be 'http'"),
     "a budget of money": ("brief: {budget: {usd: $5}}", "brief.budget.usd should be a plain number"),
     # Nor must a rule that can never match.
     "an unknown effect": (rule("effect: psuh"), "line 3: rules[0].effect should be 'push'"),

@@ -17,10 +17,10 @@ from tiergate.api.app import create_app
 from tiergate.config.setup import Setup, note_served
 from tiergate.errors import SetupError
 from tiergate.services.gateway import Gateway, open_gateway
+from tiergate.services.load import load_of
 from tiergate.services.reloading import Reloader
 from tiergate_classifiers.text import Classifier
 
-_RECORDING_SECONDS = 5
 _KEEP_ALIVE_SECONDS = 75
 
 
@@ -60,7 +60,6 @@ class Server(uvicorn.Server):
                 proxy_headers=False,
                 server_header=False,
                 timeout_keep_alive=_KEEP_ALIVE_SECONDS,
-                timeout_graceful_shutdown=_patience(gateway),
             )
         )
         self.gateway, self.url, self._listener = gateway, url, listener
@@ -73,7 +72,7 @@ class Server(uvicorn.Server):
 
     def _adopt(self, gateway: Gateway) -> None:
         self._switch.turn_to(gateway)
-        self.gateway, self.config.timeout_graceful_shutdown = gateway, _patience(gateway)
+        self.gateway = gateway
         if self._owns_log:
             logs.install(gateway)
 
@@ -85,14 +84,21 @@ class Server(uvicorn.Server):
         self.gateway.close_within(0 if self.should_exit else self.gateway.config.limits.drain)
         self.should_exit = True
 
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """The port stays open while calls drain: /readyz says why, and results and stops still come in."""
+
+        def left() -> float:
+            return max((self.gateway.closes_at or 0) - asyncio.get_running_loop().time(), 0)
+
+        while load_of(self.gateway).lanes["calls"].requests and left():  # noqa: ASYNC110
+            await asyncio.sleep(0.05)
+        self.config.timeout_graceful_shutdown = round(left() + self.gateway.config.limits.commit)
+        await super().shutdown(sockets)
+
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         # Uvicorn would raise the signal again as it returns, ending the process before the last head is signed.
         yield
-
-
-def _patience(gateway: Gateway) -> int:
-    return round(gateway.config.limits.drain) + _RECORDING_SECONDS
 
 
 @asynccontextmanager

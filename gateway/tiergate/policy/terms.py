@@ -34,7 +34,7 @@ class Terms:
     def __init__(
         self, config: Config, agent: str, brief: Bounds, parent: "Terms | None" = None, trusted: bool = True
     ) -> None:
-        entries = _entries_for(config, agent)
+        entries = entries_for(config, agent)
         self.profile = _first(entry.profile for entry in entries) or config.profile
         self.mode = _first(entry.mode for entry in entries) or config.mode
         self.unattended = bool(_first(entry.unattended for entry in entries))
@@ -175,7 +175,7 @@ class _Label:
         self.tools = labelled.tools
 
 
-def _entries_for(config: Config, agent: str) -> list[Agent]:
+def entries_for(config: Config, agent: str) -> list[Agent]:
     """The agent's own entry first, then the globs that match it, in the file's order."""
     names = sorted((name for name in config.agents if matches(agent, [name])), key=lambda name: name != agent)
     return [config.agents[name] for name in names]
@@ -186,11 +186,11 @@ def _configured(config: Config, entries: list[Agent]) -> list[Bounds]:
 
 
 def configured_budgets(config: Config, agent: str) -> list[Budget]:
-    return [one.budget for one in _configured(config, _entries_for(config, agent))]
+    return [one.budget for one in _configured(config, entries_for(config, agent))]
 
 
 def caps_of(config: Config, agent: str) -> Caps:
-    return _overlaid(Caps(), (entry.caps for entry in _entries_for(config, agent)))
+    return _overlaid(Caps(), (entry.caps for entry in entries_for(config, agent)))
 
 
 def _overlaid(general: M, entries: Iterable[M | None]) -> M:

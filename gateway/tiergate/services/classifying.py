@@ -30,12 +30,12 @@ class _Redacted:
         return self._inner.classify(self._redactor.text(text))
 
 
-def open_classifier(config: Config) -> Classifier:
+def open_classifier(config: Config, redactor: Redactor | None = None) -> Classifier:
     settings = config.classifier
     second = _plugin(settings.plugin) if settings.plugin else None
     if guard := settings.guard:
         second = GuardModel(guard.url, guard.model, guard.key, guard.timeout)
-    redacted = _Redacted(second, Redactor(os.urandom(16), config.secrets())) if second else None
+    redacted = _Redacted(second, redactor or Redactor(os.urandom(16), config.secrets())) if second else None
     try:
         return load(_encoder(settings.encoder), Path(settings.model).expanduser() if settings.model else None, redacted)
     except LoadError as error:

@@ -30,6 +30,7 @@ class Message(Model):
 
 
 async def open_run(gateway: Gateway, caller: Caller, brief: Brief, claim: Claim | None = None) -> Decision:
+    gateway = gateway.current
     caller.require("open a run", "agent", "worker")
     if caller.only_run not in (None, brief.parent):
         raise ForbiddenError("A run token can only open a worker of its own run.", "Give that run's id as parent.")
@@ -95,6 +96,7 @@ async def add_message(
     gateway: Gateway, caller: Caller, run_id: str, message: Message, *, relayed: bool = False, once: Mark | None = None
 ) -> Decision:
     """`relayed` text is only classified: it is not the user's own. `once` is set if the message is let in."""
+    gateway = gateway.current
     caller.require("speak for the user", "agent", *(["worker"] if relayed else []))
     root, text = (await know(gateway, caller, run_id)).run.root, message.text
     heard = await _hear(gateway, text, list if relayed else partial(gateway.judge.provenance.of_words, root, text))

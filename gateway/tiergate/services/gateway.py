@@ -23,7 +23,7 @@ from tiergate.policy.rego_folder import Rules
 from tiergate.policy.server import TeamPolicy, open_rules
 from tiergate.policy.terms import Terms
 from tiergate.services.backlog import Backlog
-from tiergate.services.classifying import _Redacted, open_classifier
+from tiergate.services.classifying import open_classifier
 from tiergate.services.judge import Judge
 from tiergate.services.ledger import Ledger, open_ledger
 from tiergate.services.oidc import Provider
@@ -31,7 +31,6 @@ from tiergate.services.parts import Parts
 from tiergate.services.receivers import Receivers
 from tiergate.services.refusals import Refusals
 from tiergate.store import queries
-from tiergate.store.keyring import Keyring
 from tiergate_classifiers.secrets import Redactor
 from tiergate_classifiers.text import Classifier
 
@@ -113,7 +112,7 @@ async def open_gateway(
         ledger = await stack.enter_async_context(open_ledger(setup, create=create, recovering=recovering))
         session = await stack.enter_async_context(new_session())
         rules = Rules.read(setup) if create else None
-        lineage = Lineage(classifier or _classifier(setup.config, ledger.redactor))
+        lineage = Lineage(classifier or open_classifier(setup.config, ledger.redactor))
         stack.push_async_callback(lineage.parts.close)
         ledger.store.halts = await ledger.store.read(queries.halts)
         own = await _configured(setup, rules, ledger, session, lineage)
@@ -127,16 +126,6 @@ async def next_generation(old: Gateway, setup: Setup, rules: Rules | None) -> Ga
     if setup.config.sign_in.oidc == old.config.sign_in.oidc:
         own["provider"] = old.provider
     return replace(old, **own)
-
-
-def new_judge(
-    setup: Setup, keyring: Keyring, redactor: Redactor, classifier: Classifier, team: TeamPolicy | None
-) -> Judge:
-    """Its digest of the policy names the team's Rego as well."""
-    judge = Judge(setup, keyring, redactor, classifier, team)
-    if team and team.digest:
-        judge.digests = judge.digests._replace(policy=f"{judge.policy.digest}+{team.digest}")
-    return judge
 
 
 async def _configured(
@@ -159,7 +148,7 @@ async def _configured(
         "config": config,
         "rules": rules,
         "team": team,
-        "judge": new_judge(setup, ledger.keyring, ledger.redactor, lineage.classifier, team),
+        "judge": Judge(setup, ledger.keyring, ledger.redactor, lineage.classifier, team),
         "receivers": Receivers(config, ledger.keyring),
         "coverage": coverage,
         "url": setup.url,
@@ -177,10 +166,3 @@ async def _open_server(
     alone = config.model_copy(update={"backends": {name: config.backends[name]}})
     async with open_servers(alone, session, redactor.text) as servers:
         yield servers[name]
-
-
-def _classifier(config: Config, redactor: Redactor) -> Classifier:
-    classifier = open_classifier(config)
-    # It knows the secrets of the first configuration only, and outlives that.
-    classifier.second = classifier.second and _Redacted(classifier.second, redactor)
-    return classifier

@@ -58,7 +58,8 @@ class Judge:
         self._thresholds = msgspec.convert(self.config.progress, document.Thresholds, from_attributes=True)
         self.settings = redactor.value(self.config.recorded(self._digest))
         config_digest = sha256(msgspec.json.encode(self.settings)).hexdigest()[:32]
-        self.digests = Digests(self.policy.digest, config_digest, f"{classifier.name}:{classifier.digest}")
+        policy = f"{self.policy.digest}+{team.digest}" if team and team.digest else self.policy.digest
+        self.digests = Digests(policy, config_digest, f"{classifier.name}:{classifier.digest}")
 
     async def classify(self, text: str) -> Classification:
         return await self._guarded(inferred(lambda: self._classifier.classify(text), self.config.limits.judging))

@@ -55,6 +55,7 @@ class Report:
 
 async def admit(gateway: Gateway, caller: Caller, run_id: str, call: ModelCall, gone: Gone) -> Ticket | Decision:
     """A decision is a refusal."""
+    gateway = gateway.current
 
     async def decide(turn: Turn, patient: bool) -> Ticket | Decision:
         question = Question(
@@ -137,9 +138,11 @@ async def _settle(gateway: Gateway, ticket: Ticket, report: Report) -> None:
         late = stored is not None and stored[0].state != "forwarding"
         if late and again:
             return  # the commit that timed out landed after all
-        _record(turn, ticket, report.outcome, usage, {name: one for name, one in said.items() if one}, late=late)
+        usd = _record(turn, ticket, report.outcome, usage, {name: one for name, one in said.items() if one}, late=late)
         turn.change.remarks += report.marks
         await turn.commit()
+        if usage:
+            metrics.count_usage(ticket.call.backend, usage.given, usage.output_tokens or 0, usd)
 
     try:
         await take(gateway, GATEWAY, ticket.run, act, fresh=False)
@@ -162,8 +165,8 @@ def _if_lost(call: ModelCall) -> Usage:
 
 def _record(
     turn: Turn, ticket: Ticket, outcome: Outcome, usage: Usage | None, said: dict[str, Any], *, late: bool = False
-) -> None:
-    """`late`: another process took the call for lost, and charged an estimate."""
+) -> float:
+    """Gives the dollars charged. `late`: another process took the call for lost, and charged an estimate."""
     charge = partial(turn.gateway.judge.metering.of_model_call, turn.now, ticket.reservation)
     trace = charge(usage)
     if late:
@@ -172,3 +175,4 @@ def _record(
     turn.record("model.finished", {"outcome": outcome, **said, "trace": msgspec.to_builtins(trace)}, step=ticket.id)
     turn.change.steps.append(Step(ticket.id, ticket.run, outcome))
     caps.count_step(turn, ticket.reservation, trace)
+    return trace.spent.usd

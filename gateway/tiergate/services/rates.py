@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from tiergate import metrics
 from tiergate.config.settings import Config
 from tiergate.errors import TooManyError, TurnedAwayError
-from tiergate.policy.terms import _entries_for
+from tiergate.policy.terms import entries_for
 from tiergate.services.callers import Caller
 from tiergate.services.gateway import Gateway
 from tiergate.services.load import LaneName, load_of
@@ -29,7 +29,7 @@ async def charge(gateway: Gateway, caller: Caller, lane: LaneName) -> None:
     if lane == "results" or (lane == "urgent" and not is_agent):
         return
     name = (await know(gateway, caller, caller.only_run)).run.agent if caller.only_run else caller.actor.name
-    own = next((entry.rate for entry in _entries_for(config, name) if entry.rate), None) if is_agent else None
+    own = next((entry.rate for entry in entries_for(config, name) if entry.rate), None) if is_agent else None
     if (rate := own or config.limits.rate) is None:
         return
     # A token bucket as one number: the time at which it will be full again. A new rate starts a new one.

@@ -47,6 +47,7 @@ class Proposal(NamedTuple):
 
 async def submit(gateway: Gateway, caller: Caller, run_id: str, call: Call, wait: float, gone: Gone) -> Decision:
     """`gone` says whether the caller has hung up. A wait that outlived it would spend the approval on nobody."""
+    gateway = gateway.current
     if call.backend:
         caller.require("take a step", "agent", "worker")
         await know(gateway, caller, run_id)
@@ -59,7 +60,8 @@ async def propose(
     gateway: Gateway, caller: Caller, run_id: str, proposal: Proposal, wait: float, gone: Gone
 ) -> Decision:
     """The one path of every call. A front that speaks its backend's protocol brings its own carrier."""
-    started, call = time.monotonic(), proposal.call
+    # A stream or a slow body can bring its call long after a reload.
+    gateway, started, call = gateway.current, time.monotonic(), proposal.call
     caller.require("take a step", "agent", "worker")
     terms = (await know(gateway, caller, run_id)).terms
     reading: Reading | ClassifierError
@@ -74,6 +76,8 @@ async def propose(
     metrics.DECISION_SECONDS.observe(time.monotonic() - started)
     deadline = started + min(wait, gateway.config.limits.wait)
     if decision.verdict == "hold" and decision.approval and await _settled(gateway, decision.approval, deadline, gone):
+        if gateway.current is not gateway:
+            return await propose(gateway, caller, run_id, proposal, deadline - time.monotonic(), gone)
         decision, trace = await when_there_is_room(gateway, caller, run_id, decide, gone)
     if decision.verdict == "allow" and proposal.carrier and trace:
         step = results.Allowed(run_id, decision.id, call, trace)

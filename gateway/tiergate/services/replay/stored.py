@@ -15,7 +15,6 @@ from tiergate.errors import NotFoundError, TiergateError, UnreadableError
 from tiergate.policy.server import open_team_policy
 from tiergate.services.callers import Caller
 from tiergate.services.classifying import open_classifier
-from tiergate.services.gateway import new_judge
 from tiergate.services.judge import Judge
 from tiergate.services.ledger import Ledger, new_redactor
 from tiergate.services.replay.comparison import Answer, Comparison, Doubt, Matter, RunTally
@@ -78,7 +77,7 @@ async def replay_stored(
         judges = []
         for one in setups:
             team, redactor = await stack.enter_async_context(open_team_policy(one)), new_redactor(keyring, one.config)
-            judges.append(new_judge(one, keyring, redactor, classifier or open_classifier(one.config), team))
+            judges.append(Judge(one, keyring, redactor, classifier or open_classifier(one.config), team))
         end = await store.read(replaying.end, selection.until)
         await store.commit(ledger.change("audit.replayed", caller.actor, _described(selection, judges)))
         sides = [(judge, Surroundings(judge, keyring)) for judge in judges]
