@@ -18,12 +18,12 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any, NamedTuple
 
-import atheris  # type: ignore[import-not-found]
+import atheris  # type: ignore[import-untyped]
 import properties
 import seeds
 
 ROOT = Path(__file__).resolve().parents[2]
-ODD_VALUES = [None, True, 0, -1, 1, 2, 0.5, 2**63, 10**400, "", " ", "\0", "\ud800", "9" * 5000, [], {}, [[]], [{}]]
+ODD_VALUES: list[Any] = [None, True, 0, -1, 1, 0.5, 2**63, 10**400, "", "\0", "\ud800", "9" * 5000, [], {}, [[]], [{}]]
 ODD_TEXTS = ["\ufeff", "\r", "\n", "\0", "\u00b2", "\u0663", "\u0130", "9" * 20, "9" * 4400, "\\", "'", '"', " "]
 
 

@@ -133,7 +133,7 @@ COMMANDS = [
     "cd src && grep -rn 'a b' . | sort -o out.txt 2>&1; echo \"${A:-b}\" $(pwd) `date` >> log",
     'for f in a{1..3} {b,c}*.txt; do if [[ -f $f ]]; then cp "$f" ~/d/; elif ! true; then :; else break; fi; done',
     "cat <<EOF > a.txt\n$A $((1 + 2))\nEOF\ncase $1 in a|b) ls;; *) pwd;& esac",
-    "f() { local a=(1 2); echo ${a[0]} ${#a} ${a%.c} ${a/b/c} ${a:1:2} $'\\x41\\u00e9\\101' \"$@\"; }; f a &",
+    "f() { local a=(1 2); echo ${a[0]} ${#a} ${a%.c} ${a/b/c} ${a:1:2} $'\\x41\\ud7ff\\101' \"$@\"; }; f a &",
     "find . -name '*.py' -exec sed -i 's/a/b/' {} + | xargs -n 1 -I {} wc -l {}; while read a; do (ls); done < <(ls)",
     "env A=1 timeout 5 bash -c 'git -C a commit -m b'; python -c \"print(open('a').read())\"; printf '%5s\\n' a",
     "curl -o a https://example.com:8/a; tar -xzf a.tgz -C b; pip install a==1; chmod 644 a; awk '{print}' a",

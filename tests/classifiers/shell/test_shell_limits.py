@@ -121,3 +121,8 @@ CAUSES = {
 @pytest.mark.parametrize(("command", "cause"), CAUSES.values(), ids=CAUSES)
 def test_unreadable_says_why(read, command, cause):
     assert [effect.detail for effect in read(command).effects if effect.kind == "unreadable"] == [f"{cause}: {command}"]
+
+
+@pytest.mark.parametrize("name", [r"$'\ud800'", r"$'\U0000dfff'", r"$(printf '\ud800')"])
+def test_half_a_character_is_read_as_text_that_can_be_stored(summary, name):
+    assert summary(f"cat {name}") == {"read \ufffd"}

@@ -17,7 +17,8 @@ SPLIT = "\ufdd8"  # the border between two fields, or two elements of an array
 FILE = "\ufdd9"  # unknown text that is the content of a file redirected to a program
 ANY_DEPTH = STAR + STAR
 
-_MARK = re.compile("[\ufdd0-\ufdd9]")
+# With the halves of a character, which an escape can spell and UTF-8 cannot.
+_MARK = re.compile("[\ufdd0-\ufdd9\ud800-\udfff]")
 _PATTERN = re.compile("[\ufdd0-\ufdd4\ufdd9]")
 _GLOBS = str.maketrans("*?[", STAR + QUESTION + BRACKET)
 _LITERAL = str.maketrans(STAR + QUESTION + BRACKET + OPEN + COMMA + CLOSE + SPLIT, "*?[{,} ")
