@@ -12,6 +12,8 @@ from serving import GatewayProcess, Place, Receiver, ThreadedGateway, missing
 
 # With TIERGATE_TEST_STORE=postgresql, every gateway that names no database gets one on that server.
 ALL_ON_POSTGRES = os.environ.get("TIERGATE_TEST_STORE") == "postgresql"
+# These replace the configuration file or count its lines, so no database can be added to it.
+OWN_THEIR_FILE = ("test_reloading.py", "test_a_bad_configuration_is_named_by_its_line")
 
 
 def pytest_collection_modifyitems(items):
@@ -19,6 +21,8 @@ def pytest_collection_modifyitems(items):
         chosen = item.callspec.params.get("database") if hasattr(item, "callspec") else None
         if chosen == "sqlite" or handles_sqlites_file(item.function):
             item.add_marker(pytest.mark.skip("It is about SQLite."))
+        elif any(name in item.nodeid for name in OWN_THEIR_FILE):
+            item.add_marker(pytest.mark.skip("It needs its configuration as it wrote it."))
 
 
 def handles_sqlites_file(test):
