@@ -149,5 +149,7 @@ class Rig:
         # Nothing ran twice. No two requests have the same command, unless one repeats the other.
         assert len(set(arrived.values())) == len(arrivals)
         assert len(set(allowed.values())) == len(allowed)
-        assert len(finished) == len(kept("step.finished"))
+        # A stalled replica may wake with the result of a step that another has given up on.
+        known = Counter(one["step"] for one in kept("step.finished") if one["payload"]["outcome"] != "unknown")
+        assert set(known.values()) <= {1}
         assert len(voted) == len(kept("approval.voted"))
