@@ -7,6 +7,9 @@ import pytest
 from standardwebhooks import Webhook
 
 from serving import PUSH, Receiver, eventually
+from tiergate.services import results
+from tiergate.services.callers import GATEWAY
+from tiergate.services.turns import know
 
 
 def test_a_backend_gets_its_task_steps_and_stops_signed_and_in_order(serve, database, receiver, backends):
@@ -216,3 +219,27 @@ def test_a_step_that_outlasts_a_shutdown_is_answered_and_recorded_as_unknown(ser
 
     assert (slow.result().status, slow.result()["outcome"]) == (502, "unknown")
     assert "stopped before a reply" in serve().records("step.finished")[0]["payload"]["reason"]
+
+
+def test_a_result_that_comes_after_its_step_was_given_up_releases_nothing_twice(serve, receiver, backends):
+    gateway, answer = serve(backends=backends), threading.Event()
+    run = gateway.agent.open(budget={"usd": 10})
+    receiver.answer = lambda _: answer.wait(30) and (200, {"output": "ok", "usage": {"usd": 1}})
+    with ThreadPoolExecutor() as pool:
+        writing = pool.submit(
+            run.call, "write_file", {"path": "a", "content": ""}, backend="runner", estimate={"usd": 4}
+        )
+        step = eventually(lambda: receiver.bodies("step"))[0]["step"]
+
+        def given_up():
+            # As another replica would, while this one stands still.
+            gateway.advance(60)
+            gateway.inside(results.abandon(gateway.parts, run.id, step))
+            return gateway.records("step.finished")
+
+        eventually(given_up)
+        answer.set()
+
+    folded = gateway.inside(know(gateway.parts, GATEWAY, run.id, fresh=True)).run
+    assert (writing.result()["outcome"], run.get()["used"]["usd"]) == ("done", 1)
+    assert (folded.reserved.usd, folded.writing) == (0, 0)

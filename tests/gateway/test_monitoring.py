@@ -8,7 +8,6 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from types import SimpleNamespace
@@ -140,7 +139,7 @@ def test_each_metric_and_label_that_is_named_exists(gateway, file):
 @pytest.mark.parametrize("form", ["text", "json"])
 def test_no_part_of_a_log_line_holds_a_secret(gateway, form):
     secret, parts = fake_token(), gateway.parts
-    formatter = logs.formatter(replace(parts, config=parts.config.model_copy(update={"log": Log(format=form)})))
+    formatter = logs.formatter(Log(format=form), parts.ledger.redactor)
     try:
         raise ValueError(f'password="{secret}"\n\ud800')
     except ValueError:

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
-from tiergate.services.gateway import Gateway
+from tiergate.config.settings import Log
+from tiergate_classifiers.secrets import Redactor
 
 
 class _Text(logging.Formatter):
@@ -42,13 +43,13 @@ class _Json(_Text):
         return json.dumps(line | self._facts(record))
 
 
-def formatter(gateway: Gateway) -> logging.Formatter:
-    return (_Json if gateway.config.log.format == "json" else _Text)(gateway.ledger.redactor.text)
+def formatter(settings: Log, redactor: Redactor) -> logging.Formatter:
+    return (_Json if settings.format == "json" else _Text)(redactor.text)
 
 
-def install(gateway: Gateway) -> None:
-    handler, level = logging.StreamHandler(), logging.getLevelNamesMapping()[gateway.config.log.level.upper()]
-    handler.setFormatter(formatter(gateway))
+def install(settings: Log, redactor: Redactor) -> None:
+    handler, level = logging.StreamHandler(), logging.getLevelNamesMapping()[settings.level.upper()]
+    handler.setFormatter(formatter(settings, redactor))
     # At `info`, libraries would log URLs and statements.
     logging.basicConfig(level=max(level, logging.WARNING), handlers=[handler], force=True)
     logging.getLogger("tiergate").setLevel(level)

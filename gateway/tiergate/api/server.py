@@ -68,13 +68,13 @@ class Server(uvicorn.Server):
 
     def take_log(self) -> None:
         self._owns_log = True
-        logs.install(self.gateway)
+        logs.install(self.gateway.config.log, self.gateway.ledger.redactor)
 
     def _adopt(self, gateway: Gateway) -> None:
         self._switch.turn_to(gateway)
         self.gateway = gateway
         if self._owns_log:
-            logs.install(gateway)
+            logs.install(gateway.config.log, gateway.ledger.redactor)
 
     async def until_closed(self) -> None:
         await self.serve([self._listener])
@@ -116,18 +116,25 @@ async def open_server(
                 yield server
 
 
-async def serve(
-    setup: Setup, greet: Callable[[Gateway, str], Awaitable[None]], listener: socket.socket | None = None
-) -> None:
-    """Takes the process over: its log and its signals."""
+@asynccontextmanager
+async def own_process(
+    setup: Setup, end: Callable[[Server], None], listener: socket.socket | None = None
+) -> AsyncIterator[Server]:
+    """Takes the process over: its log, its memory and its signals. `end` hears those that would end it."""
+    loop = asyncio.get_running_loop()
     # First of all, since by default this signal would end a gateway that is still starting.
-    asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, (asked := asyncio.Event()).set)
+    loop.add_signal_handler(signal.SIGHUP, (asked := asyncio.Event()).set)
     memory.restrain()
     async with open_server(setup, given=listener) as server, server.reloader.watching(asked):
         server.take_log()
         for ending in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(ending, server.close)
+            loop.add_signal_handler(ending, end, server)
         memory.settle()
+        yield server
+
+
+async def serve(setup: Setup, greet: Callable[[Gateway, str], Awaitable[None]]) -> None:
+    async with own_process(setup, Server.close) as server:
         await greet(server.gateway, server.url)
         await server.until_closed()
 

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, Self, cast
 import uvloop
 from starlette.types import ASGIApp
 
-from tiergate.api.server import Server, open_server
+from tiergate.api.server import Server, own_process
 from tiergate.config.setup import Setup
 from tiergate.errors import TiergateError
 from tiergate.fronts.mcp.handover import Handover
@@ -101,14 +101,9 @@ async def _work(end: socket.socket) -> int:
 
 async def _serve(orders: Orders, line: Line) -> None:
     loop, public, private = asyncio.get_running_loop(), _inherited(orders.public), _inherited(orders.private)
-    loop.add_signal_handler(signal.SIGHUP, (asked := asyncio.Event()).set)
-    async with open_server(orders.setup, given=public) as server, server.reloader.watching(asked):
-        server.take_log()
+    async with own_process(orders.setup, _drain, public) as server:
         app = cast(ASGIApp, server.config.app)
         server.config.app = Handover(app, lambda: server.gateway, orders.addresses, orders.slot)
-        for ending in (signal.SIGINT, signal.SIGTERM):
-            loop.add_signal_handler(ending, _drain, server)
-        gc.freeze()
         line.send("ready")
         tasks = [loop.create_task(_obey(server, line)), loop.create_task(_beat(server, line))]
         try:

@@ -16,11 +16,13 @@ from pathlib import Path
 
 from prometheus_client.multiprocess import mark_process_dead
 
+from tiergate.api import logs
 from tiergate.api.server import listen
 from tiergate.api.worker import BEAT_SECONDS, Greet, Line, Orders, seconds_to_end
 from tiergate.config.setup import Setup
 from tiergate.errors import SetupError
 from tiergate.services.upgrade import upgrade
+from tiergate_classifiers.secrets import Redactor
 
 _PROGRAM = (sys.executable, "-P", "-c", "from tiergate.api.worker import main; main()", "tiergate worker")
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 10.0
@@ -32,7 +34,7 @@ logger = logging.getLogger(__name__)
 
 async def supervise(setup: Setup, workers: int, greet: Greet) -> None:
     """Takes the process over, until a signal ends it. `greet` is pickled, and one worker calls it once all are up."""
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logs.install(setup.config.log, Redactor(os.urandom(16), setup.config.secrets()))
     # Until there are workers to pass it to, it would end the process.
     asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, lambda: None)
     with ExitStack() as stack:

@@ -113,7 +113,7 @@ async def is_over(gateway: Gateway, run_id: str, conversation: Conversation) -> 
             return conversation.lasts or rested or (run.state, run.evidence) in _ENDED_FOR_IT
         return not conversation.lasts and quiet and run.state in ("active", "terminated")
 
-    run = (await know(gateway, GATEWAY, run_id, fresh=conversation.shared)).run
+    run = (await know(gateway, GATEWAY, run_id, fresh=conversation.name is not None)).run
     if conversation.shared and run.state == "active":
         # It stays open, for its own conversation may yet go on. One that has had no result is being asked again.
         return bool(run.tool_time or run.progress.known) or (over(run) and not await _awaits_a_vote(gateway, run))

@@ -27,6 +27,12 @@ def reserved_by(situation: Situation, call: Call) -> Spend:
     return _left(situation) if situation.root.costliest is None else situation.root.costliest
 
 
+def belated(result: ResultTrace, step: Trace) -> ResultTrace:
+    """For a step that was already settled as unknown. Its estimate is given back, and nothing is released twice."""
+    refunded = step.reserved if step.estimated else Spend()
+    return replace(result, took=0, forwarded=False, released=Spend(), refunded=refunded)
+
+
 class Metering:
     def __init__(self, table: Mapping[str, Price], redactor: Redactor) -> None:
         self._prices, self._redactor = table, redactor

@@ -5,11 +5,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import msgspec
-from msgspec.structs import replace
 
 from tiergate.backends.http import Forwarded, unknown
 from tiergate.core.action import Call, Result, Source
-from tiergate.core.budget import Spend
 from tiergate.core.events import SYSTEM
 from tiergate.core.run import Run
 from tiergate.core.trace import Trace
@@ -18,6 +16,7 @@ from tiergate.services import attempts, caps, decisions
 from tiergate.services.callers import GATEWAY, Caller
 from tiergate.services.gateway import Gateway
 from tiergate.services.ids import is_id
+from tiergate.services.metering import belated
 from tiergate.services.turns import Turn, know, take
 from tiergate.services.views import Decision, StateView
 from tiergate.store import queries
@@ -121,10 +120,12 @@ async def record_forward(
 
     async def act(turn: Turn, again: bool = False) -> Decision:
         answer = with_outcome(gateway, decision, forwarded)
-        stored = await turn.store.read(queries.step, step.id) if again else None
+        # Another process gives a step up only after its lease, of which half is allowed for their clocks' difference.
+        in_doubt = again or turn.now - step.trace.at >= LEASE // 2
+        stored = await turn.store.read(queries.step, step.id) if in_doubt else None
         if stored and stored[0].state == forwarded.outcome:
-            return answer  # the commit that timed out landed after all
-        await _record(turn, step, forwarded, "observed")
+            return answer  # the commit that timed out landed after all, or the other process has said the same
+        await _record(turn, step, forwarded, "observed", late=bool(stored and stored[0].state != "forwarding"))
         if forwarded.unfinished is not None:
             digest = unfinished_digest(gateway, step.run, gateway.judge.call_digest(step.call))
             issued = gateway.ledger.keyring.digest("state", forwarded.unfinished)
@@ -177,7 +178,7 @@ async def _record(turn: Turn, step: Allowed, forwarded: Forwarded, source: Sourc
     usage = result.usage if result else None
     trace = turn.gateway.judge.metering.of_step(situation, step.trace, forwarded.outcome, usage, source)
     if late:
-        trace = replace(trace, took=0, released=Spend(), refunded=step.trace.reserved)
+        trace = belated(trace, step.trace)
     payload: dict[str, Any] = {"outcome": forwarded.outcome, "source": source}
     if forwarded.reason:
         payload["reason"] = forwarded.reason

@@ -22,6 +22,7 @@ from tiergate.core.validation import validate
 from tiergate.core.workers import failed_task, fails_task
 from tiergate.policy.terms import Terms
 from tiergate.services.judge import Judge
+from tiergate.services.metering import belated
 from tiergate.services.rehearsal import Marks
 from tiergate.services.replay.holds import Holds
 from tiergate.services.replay.surroundings import ErasedError, Remembered, Surroundings
@@ -148,7 +149,7 @@ class Tree:
         usage = result.usage if result else None
         trace = self._judge.metering.of_step(situation, step, payload["outcome"], usage, payload["source"])
         if late:
-            trace = replace(trace, took=0, released=Spend(), spent=trace.spent.plus(step.reserved, -1))
+            trace = belated(trace, step)
         # What the gateway failed to read never entered the run's memory.
         if result and "seen" in payload["trace"]:
             trace, noted = await recall.of_result(situation, str(event.step), call, step, result, trace)
