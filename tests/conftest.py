@@ -1,3 +1,4 @@
+import gc
 import inspect
 import os
 import re
@@ -23,6 +24,12 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.skip("It is about SQLite."))
         elif any(name in item.nodeid for name in OWN_THEIR_FILE):
             item.add_marker(pytest.mark.skip("It needs its configuration as it wrote it."))
+
+
+def pytest_collection_finish():
+    # Full collections would walk every imported module and collected test, again and again.
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 def handles_sqlites_file(test):
