@@ -152,4 +152,7 @@ class Rig:
         # A stalled replica may wake with the result of a step that another has given up on.
         known = Counter(one["step"] for one in kept("step.finished") if one["payload"]["outcome"] != "unknown")
         assert set(known.values()) <= {1}
+        for field in ("released", "took"):
+            settled = Counter(one["step"] for one in kept("step.finished") if one["payload"]["trace"].get(field))
+            assert set(settled.values()) <= {1}
         assert len(voted) == len(kept("approval.voted"))

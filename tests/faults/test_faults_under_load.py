@@ -43,6 +43,21 @@ def postgres_stalled(rig):
         rig.until_told("system.store", "unavailable")
 
 
+def postgres_sessions_stalled(rig):
+    """For good, while new connections work, as after a failover behind a proxy. No thread may wait for the old ones."""
+    idle = "SELECT pid FROM pg_stat_activity WHERE application_name = 'replica-0' AND state = 'idle'"
+
+    def stall():
+        with rig.postgres.connect() as watcher, paused(pids := [pid for (pid,) in watcher.execute(idle)]):
+            # One that was stopped at work could hold a lock inside the server.
+            if harmless := pids and set(pids) <= {pid for (pid,) in watcher.execute(idle)}:
+                rig.until_told("system.store", "unavailable")
+                rig.check()
+            return harmless
+
+    until(stall)
+
+
 def data_folder_full(rig):
     """The records are elsewhere, so only the head falls behind."""
     with rig.disk.full([replica.process.pid for replica in rig.replicas]):
@@ -100,6 +115,7 @@ def test_replicas_on_postgresql_keep_their_promises_through_every_fault(started,
         Rig(started, tmp_path, replicas=2, postgres=started(Postgres())),
         postgres_killed,
         postgres_stalled,
+        postgres_sessions_stalled,
         replica_stalled_with_the_logs_lock,
         data_folder_full,
         backend_killed,

@@ -73,3 +73,7 @@ def test_a_halt_that_is_lifted_at_once_leaves_no_run_paused(serve):
     admin.post("/v1/halts", HALT), run.bash("ls"), admin.post("/v1/halts/lift", HALT)
 
     eventually(lambda: run.state == "active")
+
+
+def test_a_name_with_a_nul_is_no_agents(serve, database):
+    assert serve().reviewer.post("/v1/halts", HALT | {"agent": "builder\0"}).status == 404

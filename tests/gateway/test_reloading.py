@@ -215,6 +215,24 @@ def test_a_denial_that_came_during_a_wait_beats_the_approval(gateway):
     assert (waiting.result()["verdict"], waiting.result()["rules"][0]) == ("deny", "custom.frozen")
 
 
+def test_a_call_that_waited_is_not_sent_to_a_backend_that_has_since_been_removed(gateway, receiver, backends):
+    gateway.reload({"backends": backends})
+    run = gateway.agent.open()
+    held = run.bash(PUSH, backend="runner")
+
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(run.bash, PUSH, backend="runner", wait=30)
+        eventually(lambda: held["approval"] in gateway.parts.votes)
+        gateway.reload({"profile": "standard"})
+        gateway.reviewer.vote(held)
+
+    assert (waiting.result()["verdict"], run.approval(held)["state"], receiver.bodies("step")) == (
+        "hold",
+        "approved",
+        [],
+    )
+
+
 def test_each_decision_is_made_under_the_one_configuration_that_it_names(gateway):
     configs = [{"rules": [RULE], "brief": {"scope": {"tools": ["bash"]}}}, {"profile": "standard"}]
     agent, done, expected = new_agent(gateway), threading.Event(), {}

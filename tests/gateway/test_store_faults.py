@@ -90,15 +90,8 @@ def test_a_commit_that_its_caller_gave_up_on_does_not_land(serve, database, monk
 
 def test_a_run_whose_commit_landed_though_its_caller_was_denied_is_ended(serve, monkeypatch):
     gateway = serve()
-    agent, store = gateway.agent, gateway.parts.ledger.store
-    commit = store.commit
-
-    async def lose_the_reply(change):
-        monkeypatch.undo()
-        await commit(change)
-        raise StoreError("The connection was lost.")
-
-    monkeypatch.setattr(store, "commit", lose_the_reply)
+    agent = gateway.agent
+    lose_the_next_reply(gateway, monkeypatch)
     denied = agent.post("/v1/runs", {"goal": "Tidy up"})
 
     assert denied.status == 503
@@ -219,3 +212,54 @@ def test_a_kill_under_load_loses_no_answer_and_repeats_no_step(spawn, database, 
     assert run.bash(PUSH).status == 200
     eventually(lambda: run.bash("make", backend="runner", once="build").get("outcome") == "unknown")
     assert len(receiver.posts) == 1
+
+
+def lose_the_next_reply(gateway, monkeypatch):
+    commit = gateway.parts.ledger.store.commit
+
+    async def land_and_fail(change):
+        monkeypatch.undo()
+        await commit(change)
+        raise StoreError("The connection was lost.")
+
+    monkeypatch.setattr(gateway.parts.ledger.store, "commit", land_and_fail)
+
+
+def test_a_step_whose_commit_landed_though_its_caller_was_denied_is_known_never_to_have_left(
+    serve, receiver, backends, monkeypatch
+):
+    gateway = serve(backends=backends)
+    run = gateway.agent.open(budget={"usd": 5})
+    lose_the_next_reply(gateway, monkeypatch)
+
+    denied = run.bash("ls", backend="runner", estimate={"usd": 2}, once="a")
+
+    (finished,) = eventually(lambda: gateway.records("step.finished"))
+    assert (denied.status, finished["step"], finished["payload"]["outcome"]) == (503, denied["id"], "failed")
+    assert (receiver.bodies("step"), run.get()["used"]["usd"]) == ([], 0)
+    assert run.bash("ls", backend="runner", estimate={"usd": 2}, once="a")["outcome"] == "done"
+
+
+def test_a_run_that_a_retry_was_given_is_not_ended(serve, monkeypatch):
+    gateway = serve()
+    agent = gateway.agent
+    lose_the_next_reply(gateway, monkeypatch)
+
+    denied, again = (agent.post("/v1/runs", {"goal": "Tidy up"}, once="a") for _ in range(2))
+
+    eventually(lambda: gateway.records("system.denied"))
+    assert (denied.status, again.status, agent.get(f"/v1/runs/{again['id']}")["state"]) == (503, 200, "active")
+
+
+def test_calls_that_queue_behind_a_stalled_commit_share_its_time_out(serve, monkeypatch):
+    gateway = serve(limits={"commit": 2})
+    run, store, over = gateway.agent.open(), gateway.parts.ledger.store, threading.Event()
+    commit, write, tried = store.commit, store._committer.commit, []
+    monkeypatch.setattr(store, "commit", lambda change: (tried.extend(change.steps), commit(change))[1])
+    monkeypatch.setattr(store._committer, "commit", lambda *batch: (over.wait(30), write(*batch))[1])
+
+    with ThreadPoolExecutor(4) as pool:
+        statuses = [one.status for one in pool.map(run.bash, ["ls a", "ls b", "ls c", "ls d"])]
+    over.set()
+
+    assert (statuses, len(tried)) == ([503] * 4, 1)

@@ -39,7 +39,8 @@ async def list_halts(gateway: Gateway, caller: Caller) -> Listing[HaltView]:
 async def start(gateway: Gateway, caller: Caller, request: Halt) -> HaltView:
     """Anyone who could stop the runs one by one may stop them all at once."""
     caller.require("set the kill switch", *PEOPLE, "operator")
-    owner = await gateway.ledger.store.read(queries.owner_of, request.agent)
+    # PostgreSQL cannot be asked for a NUL.
+    owner = None if "\0" in request.agent else await gateway.ledger.store.read(queries.owner_of, request.agent)
     if not (caller.has("reviewer", "admin", "operator") or (owner and caller.is_person(owner))):
         raise ForbiddenError("Without the reviewer or the admin role, you can halt only your own agents.")
     if owner is None and request.agent != EVERYONE:

@@ -82,7 +82,12 @@ async def admit(gateway: Gateway, caller: Caller, run_id: str, call: ModelCall, 
             turn.change.steps.append(Step(question.id, run_id, "forwarding", turn.now + results.LEASE))
         decision = await decisions.decide(turn, question, ruling, approval, **payload)
         decision = await decisions.commit(turn, question, decision, None)
-        return ticket if ticket and decision.verdict == "allow" else decision
+        if ticket and decision.verdict != "allow":
+            # The store was late, and the commit may have landed all the same.
+            unsent = Report("failed", results.NEVER_LEFT.reason)
+            gateway.backlog.add(f"that {ticket.id} never left", 0, partial(_settle, gateway, ticket, unsent))
+            return decision
+        return ticket or decision
 
     return await when_there_is_room(gateway, caller, run_id, decide, gone)
 
@@ -135,8 +140,9 @@ async def _settle(gateway: Gateway, ticket: Ticket, report: Report) -> None:
 
     async def act(turn: Turn, again: bool = False) -> None:
         stored = await turn.store.read(queries.step, ticket.id)
-        late = stored is not None and stored[0].state != "forwarding"
-        if late and again:
+        if stored is None:
+            return
+        if (late := stored[0].state != "forwarding") and again:
             return  # the commit that timed out landed after all
         usd = _record(turn, ticket, report.outcome, usage, {name: one for name, one in said.items() if one}, late=late)
         turn.change.remarks += report.marks

@@ -13,17 +13,18 @@ from tiergate.core.run import Run
 from tiergate.core.trace import Trace
 from tiergate.errors import ClassifierError, ConflictError, NotFoundError, StoreError
 from tiergate.services import attempts, caps, decisions
-from tiergate.services.callers import GATEWAY, Caller
+from tiergate.services.callers import GATEWAY, Attempt, Caller
 from tiergate.services.gateway import Gateway
 from tiergate.services.ids import is_id
 from tiergate.services.metering import belated
 from tiergate.services.turns import Turn, know, take
 from tiergate.services.views import Decision, StateView
 from tiergate.store import queries
-from tiergate.store.change import Mark, Step
+from tiergate.store.change import Mark, Step, StoredAnswer
 
 LEASE = 6000  # a forward whose process has not renewed it for this long was interrupted
 INTERRUPTED = unknown("the gateway was interrupted before it recorded a reply")
+NEVER_LEFT = Forwarded("failed", reason="Its caller was denied while the store was late, so it never left.")
 RESERVATION = 600_000  # for a step that its caller runs
 _TWINS = 32  # identical calls that may be in flight at once
 _OVERDUE = Forwarded("unknown", reason="No result was reported in time, so the estimate is charged until one is.")
@@ -156,6 +157,19 @@ async def abandon(gateway: Gateway, run_id: str, step_id: str) -> None:
         if found and found[0].lease is not None and found[0].lease < turn.now:
             lost = INTERRUPTED if found[0].state == "forwarding" else _OVERDUE
             await _record(turn, _allowed(*found), lost, "observed")
+            await turn.commit()
+
+    await take(gateway, GATEWAY, run_id, act)
+
+
+async def withdraw(gateway: Gateway, run_id: str, step_id: str, attempt: Attempt | None) -> None:
+    """For a step whose caller was denied because the store was late, in case its commit landed all the same."""
+
+    async def act(turn: Turn) -> None:
+        found = await turn.store.read(queries.step, step_id)
+        if found and found[0].state in ("pending", "forwarding", "unknown"):
+            await _record(turn, _allowed(*found), NEVER_LEFT, "observed", late=found[0].state == "unknown")
+            turn.change.answers += [StoredAnswer(attempt.id, "", None, None, 0, b"")] if attempt else []
             await turn.commit()
 
     await take(gateway, GATEWAY, run_id, act)

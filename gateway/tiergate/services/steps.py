@@ -77,7 +77,10 @@ async def propose(
     deadline = started + min(wait, gateway.config.limits.wait)
     if decision.verdict == "hold" and decision.approval and await _settled(gateway, decision.approval, deadline, gone):
         if gateway.current is not gateway:
-            return await propose(gateway, caller, run_id, proposal, deadline - time.monotonic(), gone)
+            # The carrier leads to the backend as it was. The approval is unspent, and a repeat finds the new one.
+            before, now = (one.config.backends.get(call.backend or "") for one in (gateway, gateway.current))
+            left = deadline - time.monotonic()
+            return await propose(gateway, caller, run_id, proposal, left, gone) if before == now else decision
         decision, trace = await when_there_is_room(gateway, caller, run_id, decide, gone)
     if decision.verdict == "allow" and proposal.carrier and trace:
         step = results.Allowed(run_id, decision.id, call, trace)
@@ -130,7 +133,12 @@ async def _decide(turn: Turn, proposal: Proposal, reading: Reading | ClassifierE
     if ruling.verdict == "allow" and call.backend and turn.caller.attempt:
         # This is the answer that stands if the process dies before the result is recorded.
         answer = results.with_outcome(turn.gateway, decision, results.INTERRUPTED)
-    return await decisions.commit(turn, question, decision, answer), trace
+    decision = await decisions.commit(turn, question, decision, answer)
+    # Under an Idempotency-Key, a step that its caller runs is simply answered again.
+    if trace and decision.verdict != "allow" and (call.backend or not turn.caller.attempt):
+        withdraw = partial(results.withdraw, turn.gateway, run.id, question.id, turn.caller.attempt)
+        turn.gateway.backlog.add(f"that {question.id} never left", 0, withdraw)
+    return decision, trace
 
 
 async def _begun(turn: Turn, approval: Approval, unfinished: Mark, state: str | None) -> str | None:

@@ -1,6 +1,7 @@
 """One change to a run and its workers: read, record events, fold them in, commit. Runs change in no other way."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -94,7 +95,11 @@ async def take(
 
 async def until_fresh(gateway: Gateway, subject: str, attempt: Callable[[bool], Awaitable[T]]) -> T:
     """One attempt at a time on a tree or a grant in this process, repeated while another process gets there first."""
+    arrived = time.monotonic()
     async with gateway.turns.setdefault(subject, asyncio.Lock()):
+        if gateway.ledger.store.stalled_at > arrived:
+            # Or each in the queue would wait out a time-out of its own, after all those before it.
+            raise StoreError("The store did not answer while this call waited for its turn.")
         for tries in range(_TRIES):
             with suppress(StaleError):
                 return await attempt(tries > 0)

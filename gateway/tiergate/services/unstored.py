@@ -44,7 +44,8 @@ def deny(
         reached = None
         with suppress(NotFoundError):
             reached = (await know(gateway, caller, run or "")).run
-        if reached and kind == "entry":
+        # Under an Idempotency-Key, a retry is given that very run.
+        if reached and kind == "entry" and not caller.attempt:
             await take(gateway, GATEWAY, reached.id, _end_unwanted)
         payload = {"kind": kind, "id": denied, **asked, "reason": reason}
         event = Event("system.denied", time, caller.actor, payload, verdict="deny", rules=ruling.rules)

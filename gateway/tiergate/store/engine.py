@@ -2,6 +2,7 @@
 
 import sqlite3
 from pathlib import Path
+from typing import Any
 
 from sqlalchemy import Connection, Engine, create_engine, event, inspect, make_url, text
 from sqlalchemy.exc import ArgumentError
@@ -34,7 +35,9 @@ def connect(url: str | None, default: Path, timeout: float) -> Engine:
     }
     options = " ".join(f"-c {name}={value}" for name, value in server.items())
     try:
-        return create_engine(
+        from tiergate.store.postgres import BoundedConnection
+
+        engine = create_engine(
             target.set(drivername="postgresql+psycopg"),
             isolation_level="AUTOCOMMIT",
             hide_parameters=True,
@@ -49,6 +52,15 @@ def connect(url: str | None, default: Path, timeout: float) -> Engine:
         )
     except ImportError:
         raise SetupError("PostgreSQL needs its driver.", "Install tiergate[postgres].") from None
+
+    @event.listens_for(engine, "do_connect")
+    def bounded(_dialect: object, _record: object, words: list[Any], settings: dict[str, Any]) -> BoundedConnection:
+        connection = BoundedConnection.connect(*words, **settings)
+        # Longer than the server's own time-outs, which say more.
+        connection.patience = 3 * timeout + 1
+        return connection
+
+    return engine
 
 
 def begin(connection: Connection) -> None:
@@ -84,6 +96,8 @@ def migrate(connection: Connection) -> None:
         return
     if connection.dialect.name == "postgresql":
         # Another replica's migration may take long.
+        connection.connection.driver_connection.patience = None  # type: ignore[union-attr]
+        connection.detach()
         for limit in ("statement_timeout", "lock_timeout", "idle_in_transaction_session_timeout"):
             connection.exec_driver_sql(f"SET LOCAL {limit} = 0")
         connection.execute(text("SELECT pg_advisory_xact_lock(:id)"), {"id": _MIGRATION_LOCK})

@@ -71,6 +71,7 @@ class Store:
     def __init__(self, engine: Engine, timeout: float, log_time: int) -> None:
         self.engine = engine
         self.halts: Halts = {}  # as last seen; a commit that took them wrongly is refused
+        self.stalled_at = 0.0  # on the monotonic clock: when it last kept a caller waiting too long, if it still does
         self._timeout = timeout
         self._anchor = log_time - _ticks()
         self._committer = Committer(engine.dialect.name)
@@ -144,6 +145,7 @@ class Store:
             raise self._late() from None
 
     def _late(self) -> StoreError:
+        self.stalled_at = time.monotonic()
         return StoreError(f"The store did not answer within {self._timeout:g} s.")
 
     async def _drain(self) -> None:
@@ -195,9 +197,10 @@ class Store:
                 continue
             except Exception as error:
                 cause = str(error) if isinstance(error, StoreError) else f"The store failed: {type(error).__name__}."
+                self.stalled_at = time.monotonic() if time.monotonic() >= batch[0].deadline else self.stalled_at
                 return [StoreError(cause) for _ in batch]
             self._anchor = max(self._anchor, log_time - _ticks())
-            self.halts = halts
+            self.halts, self.stalled_at = halts, 0.0
             metrics.LOG_SIZE.set(size)
             refused = {done: refusal for (_, done), refusal in zip(wanted, refusals, strict=True)}
             return [refused.get(done) for _, done, _ in batch]
