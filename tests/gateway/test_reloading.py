@@ -17,8 +17,9 @@ import yaml
 from mcp_wire import Session, new_agent, replayed
 from serving import PUSH, Place, ThreadedGateway, eventually, missing
 from tiergate.errors import StoreError
-from tiergate.services import reloading
+from tiergate.services import jobs, reloading
 from tiergate.services.report import making
+from tiergate.store import chores
 
 RULE = {"id": "frozen", "tool": "deploy_site", "verdict": "deny"}
 REGO = 'package tiergate.custom\nviolations contains {"rule": "%s", "verdict": "deny"} if input.call.tool == "refund"\n'
@@ -128,13 +129,16 @@ def test_nothing_takes_effect_unrecorded_and_it_is_tried_again(watched, monkeypa
     eventually(lambda: watched.current.config.mode == "observe")
 
 
-def test_a_file_that_lost_its_end_needs_the_signal(gateway):
+@pytest.mark.parametrize(("added", "insisted"), [("", True), ("# Meant\n", False)], ids=["signal", "comment"])
+def test_a_file_that_lost_its_end_needs_what_the_log_says(gateway, caplog, added, insisted):
     gateway.reload("mode: enforce\nprofile: strict\n")
     gateway.place.config.write_text("mode: enforce\n")
 
     assert "only lost its end" in gateway.reload()
     assert gateway.current.config.profile == "strict"
-    assert (gateway.reload(insisted=True), gateway.current.config.profile) == (None, "standard")
+    assert "add a comment as its last line, or send SIGHUP" in caplog.text
+    gateway.place.config.write_text("mode: enforce\n" + added)
+    assert (gateway.reload(insisted=insisted), gateway.current.config.profile) == (None, "standard")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux tells")
@@ -200,6 +204,43 @@ def test_what_is_in_flight_survives(gateway, receiver, backends):
 
     assert (forwarded.result()["outcome"], waiting.result()["verdict"]) == ("done", "allow")
     assert session.ask("ping")["result"]["pid"] == pid
+
+
+def test_a_reload_cuts_no_delivery_short_and_keeps_the_leader(gateway, receiver, backends):
+    def leader():
+        return gateway.inside(gateway.parts.ledger.store.read(chores.leader)).holder
+
+    go, before = threading.Event(), eventually(leader)
+    receiver.answer = lambda _: go.wait(30) and (200, {})
+    gateway.reload({"backends": backends})
+    run = gateway.agent.open(backend="runner")
+    eventually(lambda: receiver.bodies("task"))
+
+    gateway.reload({"backends": backends, "profile": "strict"})
+    go.set()
+    run.by(gateway.agent).post("stop", {"reason": "Enough"})
+
+    eventually(lambda: receiver.bodies("stop"))
+    assert ([post.body["kind"] for post in receiver.posts], leader()) == (["task", "stop"], before)
+
+
+def test_a_job_that_rests_for_long_hears_of_a_reload(serve, receiver):
+    gateway = serve(audit={"head_interval": "1h"})
+    eventually(lambda: gateway.inside(gateway.parts.ledger.store.read(chores.leader)).holder)
+    gateway.place.config.write_text(yaml.safe_dump({"audit": {"witnesses": [{"url": receiver.url}]}}))
+
+    gateway.inside(gateway._server.reloader.reload())
+
+    assert eventually(lambda: receiver.bodies("audit.head"))
+
+
+def test_jobs_are_named_by_identifiers(serve, monkeypatch):
+    names, job = [], jobs._Job
+    monkeypatch.setattr(jobs, "_Job", lambda name, *rest: names.append(name) or job(name, *rest))
+
+    serve()
+
+    assert ("kill_switch" in names, [name for name in names if not name.isidentifier()]) == (True, [])
 
 
 def test_a_denial_that_came_during_a_wait_beats_the_approval(gateway):
@@ -279,7 +320,10 @@ def test_old_generations_are_freed_and_the_classifier_is_kept(gateway):
         gateway.agent.open().bash("ls")
         generations.append(weakref.ref(gateway.current))
     gateway.reload({})
-    gc.collect()
 
-    assert [one() for one in generations] == [None] * 3
+    def freed():
+        gc.collect()
+        return [one() for one in generations] == [None] * 3
+
+    eventually(freed)  # a job's round may still hold one
     assert gateway.current.judge._classifier is gateway.parts.judge._classifier

@@ -2,6 +2,7 @@
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from threading import Event
 
 import pytest
@@ -26,9 +27,9 @@ def leader(gateway):
 
 
 def test_the_lease_has_one_holder_until_it_resigns_or_stops_answering(serve, database, monkeypatch):
+    monkeypatch.setattr(jobs, "running", nullcontext)
     gateway = serve()
     store = gateway.parts.ledger.store
-    gateway.inside(gateway._server.reloader._jobs.aclose())
     first, second, third = all_ = [leading.Leadership(store) for _ in range(3)]
 
     def look(*some):

@@ -8,6 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+_SIGNAL = "send SIGHUP to `tiergate serve`"
+
 
 class Stamp(NamedTuple):
     inode: tuple[int, int]
@@ -21,14 +23,17 @@ class Files(NamedTuple):
     stamps: Mapping[Path, Stamp | None]
     contents: Mapping[Path, bytes]
 
-    def unfinished(self, before: "Files") -> str | None:
-        """Half a file is often valid, so parsing it proves nothing."""
+    def unfinished(self, before: "Files") -> tuple[str, str] | None:
+        """The doubt and its remedy. Half a file is often valid, so parsing it proves nothing."""
         for path, content in self.contents.items():
             now, then, whole = self.stamps.get(path), before.stamps.get(path), before.contents.get(path, b"")
             if now and now.being_written:
-                return f"{path} is still open for writing."
+                return f"{path} is still open for writing.", f"Close it, or {_SIGNAL}."
             if now and then and now.inode == then.inode and whole.startswith(content) and whole[len(content) :].strip():
-                return f"{path} has only lost its end, as it would if writing it had failed."
+                return (
+                    f"{path} has only lost its end, as it would if writing it had failed.",
+                    f"If you meant to delete those lines, add a comment as its last line, or {_SIGNAL}.",
+                )
         return None
 
 

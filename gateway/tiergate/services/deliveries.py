@@ -78,7 +78,7 @@ class Courier:
             self._gateway.mail.set()
 
     async def _attempt(self, delivery: Delivery) -> str | None:
-        gateway = self._gateway
+        gateway = self._gateway.current
         if (receiver := gateway.receivers.by_name.get(delivery.receiver)) is None:
             return "it is no longer in the configuration"
         if delivery.kind == "task" and await self._is_halted(delivery.about):

@@ -73,7 +73,7 @@ class Sweeper:
             paused = await store.read(queries.top_runs, "paused")
             for run in (*active, *(run for run in paused if run.follows)):
                 if is_halted(halts, run.agent) == (run.state == "active"):
-                    await take(self._gateway, GATEWAY, run.id, _nothing)
+                    await take(self._gateway.current, GATEWAY, run.id, _nothing)
             self._swept = switched
 
 

@@ -2,12 +2,14 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import NamedTuple
 
 from tiergate import metrics
+from tiergate.config.settings import Config
 from tiergate.errors import StoreError, TiergateError, UnavailableError
 from tiergate.services import approvals, caps, erasure, grants, halts, leading, lifecycle, model_calls, results
 from tiergate.services.deliveries import Courier
@@ -24,33 +26,33 @@ logger = logging.getLogger(__name__)
 
 
 class _Job(NamedTuple):
-    name: str
+    name: str  # public, in /readyz and the metrics
     round: Callable[[], Awaitable[object]]
-    pause: float
+    pause: float | Callable[[Config], float]
 
 
 @asynccontextmanager
 async def running(gateway: Gateway) -> AsyncIterator[None]:
+    """For the life of the process. Each round reads the generation in force, so a reload interrupts none."""
     courier, witnesses, leadership = Courier(gateway), Witnesses(gateway), leading.Leadership(gateway.ledger.store)
-    config = gateway.config
     in_every_process = _Crew(
         gateway,
         # A process that could not sign what it commits has to say that it is not ready. No size is signed twice.
-        _Job("signing", gateway.ledger.sign, config.audit.head_interval),
+        _Job("signing", gateway.ledger.sign, lambda config: config.audit.head_interval),
         # Each delivery is claimed by one process. The one that queued a stop sends it at once.
         _Job("outbox", courier.round, 0),
         _Job("leases", partial(_renew_leases, gateway), 1),
         _Job("backlog", gateway.backlog.flush, 1),
-        _Job("other processes", _Watch(gateway).round, WATCH_SECONDS),
+        _Job("other_processes", _Watch(gateway).round, WATCH_SECONDS),
     )
     in_the_leader = _Crew(
         gateway,
-        _Job("witnesses", witnesses.round, config.audit.head_interval),
-        _Job("retention", partial(erasure.retain, gateway), min(600, config.audit.retention.runs or 600)),
-        _Job("expiry", partial(_expire_approvals, gateway), 1),
-        _Job("kill switch", halts.Sweeper(gateway).round, 0.5),
-        _Job("lost steps", partial(_settle_abandoned_steps, gateway, leadership), 1),
-        _Job("idle runs", partial(_end_idle_runs, gateway), min(60, config.progress.idle)),
+        _Job("witnesses", witnesses.round, lambda config: config.audit.head_interval),
+        _Job("retention", lambda: erasure.retain(gateway.current), _retention_pause),
+        _Job("expiry", lambda: _expire_approvals(gateway.current), 1),
+        _Job("kill_switch", halts.Sweeper(gateway).round, 0.5),
+        _Job("lost_steps", lambda: _settle_abandoned_steps(gateway.current, leadership), 1),
+        _Job("idle_runs", lambda: _end_idle_runs(gateway.current), lambda config: min(60, config.progress.idle)),
     )
 
     async def lead() -> None:
@@ -101,6 +103,7 @@ class _Crew:
     async def _repeat(self, job: _Job) -> None:
         faults = self._gateway.faults
         while True:
+            config = self._gateway.current.config
             try:
                 await job.round()
             except Exception as error:
@@ -113,7 +116,13 @@ class _Crew:
                 await asyncio.sleep(1)
             else:
                 faults.pop(job.name, None)
-                await asyncio.sleep(job.pause)
+                await (self._rest(config, job.pause(config)) if callable(job.pause) else asyncio.sleep(job.pause))
+
+    async def _rest(self, config: Config, seconds: float) -> None:
+        """A reload ends it, since the job may now have other work, or a shorter pause."""
+        ends = time.monotonic() + seconds
+        while self._gateway.current.config is config and (left := ends - time.monotonic()) > 0:  # noqa: ASYNC110
+            await asyncio.sleep(min(left, 1))
 
 
 class _Watch:
@@ -128,8 +137,12 @@ class _Watch:
         await store.read(engine.revision)
         size = await store.read(log.size)
         if self._seen is not None and await store.read(log.last_erasure, self._seen) is not None:
-            self._gateway.known_runs.clear()
+            self._gateway.current.known_runs.clear()
         self._seen = size
+
+
+def _retention_pause(config: Config) -> float:
+    return min(600, config.audit.retention.runs or 600)
 
 
 async def _renew_leases(gateway: Gateway) -> None:

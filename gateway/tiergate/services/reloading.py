@@ -5,7 +5,7 @@ import gc
 import logging
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import asynccontextmanager, suppress
 from operator import attrgetter
 from pathlib import Path
 
@@ -39,7 +39,6 @@ class Reloader:
 
     def __init__(self, gateway: Gateway, adopt: Callable[[Gateway], None]) -> None:
         self._lineage, self._adopt = gateway.lineage, adopt
-        self._jobs = AsyncExitStack()
         self._retired: list[tuple[Gateway, float]] = []
         self._watched = gateway.setup  # the newest that parsed, since the mend may come in a folder that it names
         self._in_force = _files(gateway.setup, gateway.rules, self._stamps())
@@ -49,10 +48,8 @@ class Reloader:
 
     @asynccontextmanager
     async def serving(self) -> AsyncIterator[None]:
-        """The background jobs run under whichever generation is in force."""
         await upkeep.announce(self._lineage.current, "gateway.started")
-        async with self._jobs:
-            await self._jobs.enter_async_context(jobs.running(self._lineage.current))
+        async with jobs.running(self._lineage.current):
             yield
 
     @asynccontextmanager
@@ -102,7 +99,7 @@ class Reloader:
             self._in_force, self._lineage.refusal = files, None
             REFUSED.set(0)
             if changed:
-                await self._switch(old, new)
+                self._switch(old, new)
         await self._release()
         return self._lineage.current is not old
 
@@ -122,7 +119,7 @@ class Reloader:
         if any(path not in before or before[path] != stamp for path, stamp in files.stamps.items()):
             raise _MovingError
         if not insisted and (doubt := files.unfinished(self._in_force)):
-            raise SetupError(doubt, "If it is meant as it is, send SIGHUP.")
+            raise SetupError(*doubt)
         return setup, rules, files
 
     async def _prepare(self, setup: Setup, rules: Rules | None, files: watch.Files) -> Gateway:
@@ -138,7 +135,7 @@ class Reloader:
         await upkeep.announce(new, "gateway.reloaded")
         return new
 
-    async def _switch(self, old: Gateway, new: Gateway) -> None:
+    def _switch(self, old: Gateway, new: Gateway) -> None:
         self._adopt(new)
         self._lineage.current = new
         self._retired.append((old, time.monotonic() + _LINGER_SECONDS))
@@ -151,11 +148,6 @@ class Reloader:
         for warning in new.coverage.warnings():
             if warning not in known:
                 logger.warning("%s", warning)
-        # One after the other, because two sets of jobs would both write the backlog.
-        try:
-            await self._jobs.aclose()
-        finally:
-            await self._jobs.enter_async_context(jobs.running(new))
 
     def _refuse(self, error: Exception) -> None:
         expected = isinstance(error, TiergateError)

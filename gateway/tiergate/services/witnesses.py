@@ -27,15 +27,14 @@ class Witnesses:
         self._failing: set[str] = set()
 
     async def round(self) -> None:
-        gateway = self._gateway
+        gateway = self._gateway.current
         if names := [*gateway.config.audit.witness_folders, *(name for name, _ in gateway.receivers.witnesses)]:
             note = await gateway.ledger.sign()
-            await asyncio.gather(*(self._tell(name, note) for name in names if self._sent.get(name) != note))
+            await asyncio.gather(*(self._tell(gateway, name, note) for name in names if self._sent.get(name) != note))
         self._failing.intersection_update(names)
         metrics.FAILING_WITNESSES.set(len(self._failing))
 
-    async def _tell(self, name: str, note: str) -> None:
-        gateway = self._gateway
+    async def _tell(self, gateway: Gateway, name: str, note: str) -> None:
         try:
             if receiver := gateway.receivers.by_name.get(name):
                 body = encode(
