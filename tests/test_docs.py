@@ -64,11 +64,21 @@ def test_links_lead_somewhere(page):
             assert anchor in {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
-def test_the_threat_model_names_tests_that_exist():
-    named = re.findall(r"`(\S+\.py)`", (ROOT / "docs/threat-model.md").read_text())
+def test_the_readme_lists_every_page():
+    listed = re.findall(r"\]\((docs/[^)#]+\.md)\)", (ROOT / "README.md").read_text().partition("## Manual")[2])
 
-    assert named
-    assert [name for name in named if not (ROOT / "tests" / name).exists()] == []
+    assert {ROOT / path for path in listed} == set(ROOT.glob("docs/*.md"))
+
+
+def test_each_claim_of_the_threat_model_names_a_test_that_exists():
+    rows = re.findall(r"^\| (?!Claim ).*", (ROOT / "docs/threat-model.md").read_text(), re.MULTILINE)
+
+    assert rows
+    for row in rows:
+        named = re.findall(r"`(\S+\.py)::(\w+)`", row)
+        assert named, row
+        for file, test in named:
+            assert f"def {test}(" in (ROOT / "tests" / file).read_text()
 
 
 def test_the_references_match_the_code():
