@@ -10,7 +10,7 @@ import pytest
 
 import hooking
 import tiergate_client
-from serving import PUSH, Client, Place, ThreadedGateway, eventually
+from serving import PUSH, Client, Place, Receiver, ThreadedGateway, eventually
 from tiergate.services.load import load_of
 
 LANE, KIB = 3, 2**10
@@ -20,15 +20,22 @@ NAMES = count()
 FRONTS = {
     "/v1/runs": lambda reply: reply["type"].startswith("urn:tiergate:"),
     "/v1/hooks/codex": lambda reply: reply["type"].startswith("urn:tiergate:"),
-    "/mcp": lambda reply: reply["jsonrpc"] == "2.0" and reply["error"]["code"] < 0,
-    "/proxy/files": lambda reply: reply["jsonrpc"] == "2.0" and reply["error"]["code"] < 0,
+    "/mcp": lambda reply: reply["jsonrpc"] == "2.0" and reply["error"]["code"] == -31429,
+    "/proxy/files": lambda reply: reply["jsonrpc"] == "2.0" and reply["error"]["code"] == -31429,
     "/proxy/gpt/v1/chat/completions": lambda reply: "param" in reply["error"],
     "/proxy/claude/v1/messages": lambda reply: reply["type"] == "error",
 }
 
 
 @pytest.fixture(scope="module")
-def gateway(tmp_path_factory):
+def server():
+    running = Receiver(lambda _: (202, {}))
+    yield running
+    running.stop()
+
+
+@pytest.fixture(scope="module")
+def gateway(tmp_path_factory, server):
     unasked = {"url": "http://backend.invalid"}
     config = {
         "limits": {
@@ -40,7 +47,7 @@ def gateway(tmp_path_factory):
         },
         "agents": {"builder": {"rate": {"requests": 10_000}}},
         "backends": {
-            "files": {"kind": "mcp", **unasked},
+            "files": {"kind": "mcp", "url": server.url},
             "gpt": {"kind": "openai", **unasked},
             "claude": {"kind": "anthropic", **unasked},
         },
@@ -116,6 +123,54 @@ def test_an_agent_that_is_over_its_limit_can_still_report_look_and_stop(gateway)
     assert [run.report(step, "README.md").status for _ in range(5)] == [200, 409, 409, 409, 409]
     assert run.state == "active"
     assert run.by(agent).post("stop", {"reason": "It is going nowhere"})["state"] == "terminated"
+
+
+RPC, CANCEL = {"jsonrpc": "2.0"}, {"method": "notifications/cancelled"}
+CALL = {"id": 1, "method": "tools/call", "params": {"name": "get_page"}}
+# A path, a message, and its status where calls are turned away (None if it is too).
+MESSAGES = {
+    "a cancellation": ("/proxy/files", RPC | CANCEL | {"params": {"requestId": 1}}, 202),
+    "its params first": ("/proxy/files", {"params": {"requestId": 1, "reason": 'a "}"'}} | CANCEL | RPC, 202),
+    "a reply": ("/proxy/files", RPC | {"id": "e1", "result": {"action": "accept"}}, 202),
+    "a long reply": ("/proxy/files", {"result": {"text": "a" * 100 * KIB}, "id": 1} | RPC, 202),
+    "an error": ("/proxy/files", RPC | {"id": 1, "error": {"code": -1, "message": "Declined"}}, 202),
+    "to the gateway's own tools": ("/mcp", RPC | CANCEL, 202),
+    "a call": ("/proxy/files", RPC | CALL, None),
+    "a call with those words inside": ("/proxy/files", {"params": CANCEL | {"result": 1}, "id": 1} | RPC, None),
+    "a call with a result": ("/proxy/files", {"result": {}} | RPC | CALL, 400),
+    "a call with two methods": ("/proxy/files", json.dumps(CANCEL)[:-1] + ", " + json.dumps(RPC | CALL)[1:], 400),
+    "a model call": ("/proxy/gpt/v1/chat/completions", {"result": {}, "model": "gpt-5-mini"}, None),
+}
+
+
+@pytest.fixture(scope="module")
+def limited(gateway):
+    return spent(gateway)[0]
+
+
+@pytest.mark.parametrize("draining", [False, True], ids=["over the rate", "in a drain"])
+@pytest.mark.parametrize(("path", "message", "status"), MESSAGES.values(), ids=MESSAGES)
+def test_an_mcp_call_can_be_cancelled_or_answered_when_none_can_start(
+    gateway, server, limited, begin, monkeypatch, draining, path, message, status
+):
+    if draining:
+        monkeypatch.setattr(gateway.parts.lineage, "closes_at", gateway._loop.time() + 60)
+    server.posts.clear()
+    body = (message if isinstance(message, str) else json.dumps(message)).encode()
+
+    reply = begin(limited, path, body, content_length=len(body)).getresponse()
+
+    assert reply.status == (status or (503 if draining else 429))
+    assert [post.body for post in server.posts] == [message] * (status == 202 and path != "/mcp")
+
+
+def test_a_reply_that_comes_in_pieces_is_still_one(limited, begin):
+    connection = begin(limited, "/proxy/files", transfer_encoding="chunked")
+    for piece in (b'{"jsonrpc": "2.0", ', b'"id": 1, "res', b'ult": {}}', b""):
+        connection.send(b"%x\r\n%b\r\n" % (len(piece), piece))
+        limited.get("/healthz")  # so that each is read alone
+
+    assert connection.getresponse().status == 202
 
 
 def test_a_person_is_limited_in_all_but_stopping(gateway):

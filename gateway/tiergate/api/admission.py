@@ -9,6 +9,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from tiergate import metrics
 from tiergate.api import problems
 from tiergate.errors import BusyError, TurnedAwayError
+from tiergate.fronts.mcp import messages
 from tiergate.services import rates
 from tiergate.services.gateway import Gateway
 from tiergate.services.load import LaneName, load_of
@@ -18,13 +19,14 @@ PROBES = ("/healthz", "/readyz", "/metrics")
 # The server buffers this much for any connection, so only the number of such bodies is bounded.
 _SMALL = 64 * 2**10
 _CHUNKED = -1
+_START = 2**10  # of a body, by which a result is told from a call
 _POSTS = re.compile(
     r"(?P<results>/v1/runs/[^/]+/steps/[^/]+/result)"
     r"|(?P<calls>/v1/runs(?:/[^/]+/(?:steps|messages))?|/v1/hooks/.*)"
     r"|(?P<urgent>/v1/halts|/console/kill-switch/start|/(?:v1|console)/[a-z]+/[^/]+/(?:stop|votes?|revoke))"
 )
 # As `tiergate-hook` begins it. The parser refuses a key that is given twice, so no call can pass for a result.
-_HOOKS_RESULT = b'{"moment": "result"'
+_HOOKS_RESULT = re.compile(rb'\{"moment": "result"')
 _BUSY = {
     "requests": ("The gateway has too many requests in hand", "Try again shortly. The setting is limits.in_flight."),
     "bytes": ("The gateway has too many bodies in hand", "Try again shortly. The setting is limits.in_flight_bytes."),
@@ -43,8 +45,9 @@ class Admission:
         name, size = _lane(scope), _declared(scope)
         if size > self._largest:
             size = 0  # it is refused unread, with a 413 that says why
-        elif name == "calls" and size > 0 and scope["path"].startswith("/v1/hooks/"):
-            name, receive = await _hooks_lane(receive)
+        elif name == "calls" and size and (result := self._start_of_a_result(scope)):
+            start, receive = await _peek(receive)
+            name = "results" if result.match(start) else name
         if self._has_rates:
             rates.UNPAID.set(name)
         if name == "urgent":
@@ -68,6 +71,13 @@ class Admission:
         if not self._has_room(name, held, more):
             raise _busy(name, "bytes")
         self._lanes[name].bytes += more
+
+    def _start_of_a_result(self, scope: Scope) -> re.Pattern[bytes] | None:
+        """Hooks and MCP clients send calls, and what ends them, to one route."""
+        path = scope["path"]
+        if scope["method"] == "POST" and (path == "/mcp" or path.removeprefix("/proxy/") in self._gateway.mcp):
+            return messages.ENDS_A_CALL
+        return _HOOKS_RESULT if path.startswith("/v1/hooks/") else None
 
     def _why_not(self, name: LaneName, size: int) -> str | None:
         if name == "calls" and self._gateway.closes_at is not None:
@@ -117,14 +127,19 @@ def _declared(scope: Scope) -> int:
     return 0
 
 
-async def _hooks_lane(receive: Receive) -> tuple[LaneName, Receive]:
-    """A hook sends calls and results to one route."""
-    unread = [await receive()]
+async def _peek(receive: Receive) -> tuple[bytes, Receive]:
+    """The start of the body, and a way to receive all of it still."""
+    message = await receive()
+    body = message.get("body", b"")
+    while message.get("more_body") and len(body) < _START:
+        message = await receive()
+        body += message.get("body", b"")
+    unread = [{**message, "body": body}]
 
     async def again() -> Message:
         return unread.pop() if unread else await receive()
 
-    return "results" if unread[0].get("body", b"").startswith(_HOOKS_RESULT) else "calls", again
+    return body[:_START], again
 
 
 def _busy(lane: LaneName, reason: str) -> TurnedAwayError:

@@ -47,7 +47,7 @@ def turned_away(gateway: Gateway, scope: Scope, refusal: errors.TurnedAwayError)
         _, body = shaped(error, backend is not None and backend.kind == "anthropic", redactor.text)
     else:
         # The body is unread, so the request's id is unknown.
-        body = messages.error(None, messages.REFUSED, redactor.text(str(error)), None)
+        body = messages.error(None, messages.BUSY, redactor.text(str(error)), None)
     return JSONResponse(body, status, headers)
 
 

@@ -1,6 +1,7 @@
 """Which messages a client may send. What a server could read otherwise than the gateway does is refused."""
 
 import base64
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -17,7 +18,8 @@ CALL, READ, LIST = "tools/call", "resources/read", "tools/list"
 
 PARSE_ERROR, INVALID_REQUEST, NO_METHOD, INVALID_PARAMS, INTERNAL_ERROR = -32700, -32600, -32601, -32602, -32603
 HEADER_MISMATCH, NO_VERSION = -32020, -32022
-REFUSED = -31403  # outside the range that JSON-RPC and MCP keep for themselves
+# Outside the range that JSON-RPC and MCP keep for themselves. After BUSY nothing was done, so the client may try again.
+REFUSED, BUSY = -31403, -31429
 
 VERSION = "io.modelcontextprotocol/protocolVersion"
 
@@ -31,6 +33,16 @@ _READ_PARAMS = {
     fold_key(key): key for key in ("name", "arguments", "uri", "task", "inputResponses", "requestState", "_meta")
 }
 _NAMED_BY = {CALL: "name", "prompts/get": "name", READ: "uri"}
+
+# How a cancellation or a reply begins. No call can pass for one: the parser refuses a key that is given twice, and
+# `checked` a method beside a result or an error.
+ENDS_A_CALL = re.compile(
+    rb"""\s*\{\s*
+    (?: "(?:jsonrpc|id|params)" \s*:\s* (?: TEXT | -?\d+ | null | \{ (?:TEXT|[^"{}])*+ \} ) \s*,\s* )*+
+    (?: "result" | "error" | "method" \s*:\s* "notifications\\?/cancelled" )
+    """.replace(b"TEXT", rb'"(?:[^"\\]|\\.)*+"'),
+    re.VERBOSE,
+)
 
 
 class RefusedError(Exception):
