@@ -125,6 +125,7 @@ def test_a_command_that_names_only_the_folder_acts_under_the_gateways_configurat
 
     assert eventually(lambda: receiver.bodies("run.stopped"))[0]["data"]["reason"] == "caf\ufffd"
     gateway.place.config.unlink()
+    (gateway.place.data / "served-source").unlink()
     assert "which is gone" in refused(tiergate("keys", "list", "--data", gateway.place.data))
 
 

@@ -57,6 +57,19 @@ def test_a_sound_installation_is_left_as_it_was(serve, backends, receiver, home)
     assert (done.returncode, files(gateway.place.folder), receiver.posts) == (0, before, [])
 
 
+def test_a_change_is_reported_until_it_is_in_force(serve, look):
+    gateway = serve(mode="observe", **LEXICAL)
+    text = gateway.place.config.read_text()
+    gateway.place.config.write_text(text.partition("mode:")[0])
+    gateway.inside(gateway._server.reloader.reload())
+
+    status, detail = look(gateway.place)["reload"]
+
+    assert (status, "is not in force" in detail) == ("warning", True)
+    gateway.inside(gateway._server.reloader.reload(insisted=True))
+    assert "reload" not in look(gateway.place)
+
+
 def test_a_bad_configuration_is_named_by_its_line(place, home):
     done = place(profil="strict").cli("doctor", env=home)
 

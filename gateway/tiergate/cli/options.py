@@ -1,13 +1,25 @@
 """Options that several commands share."""
 
 import os
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import CallbackParam, Context, Option
+
+from tiergate.errors import SetupError
 
 if TYPE_CHECKING:
     from tiergate.config.setup import Setup
+
+_INHERITED = ContextVar("inherited", default=False)  # whether the configuration's name came from the environment
+
+
+def _note_origin(context: Context, option: CallbackParam, file: Path | None) -> Path | None:
+    origin = context.get_parameter_source(str(option.name))
+    _INHERITED.set(origin is not None and origin.name == "ENVIRONMENT")
+    return file
+
 
 ConfigFile = Annotated[
     Path | None,
@@ -15,8 +27,9 @@ ConfigFile = Annotated[
         "--config",
         envvar="TIERGATE_CONFIG",
         metavar="FILE",
+        callback=_note_origin,
         help="The configuration. Without it: tiergate.yaml, here or in the data folder. Commands on the store "
-        "take the one that its gateway last started with.",
+        "take the one that its gateway last put in force.",
     ),
 ]
 DataDir = Annotated[
@@ -39,10 +52,24 @@ def load(config: Path | None, data: Path | None) -> "Setup":
 
 
 def load_served(config: Path | None, data: Path | None) -> "Setup":
-    """For commands on a gateway's store."""
+    """For commands on a gateway's store. The kill switch has to work while the file holds a refused change."""
+    from tiergate.cli.terminal import warn
     from tiergate.config import setup
+    from tiergate.services import served
 
-    return setup.load(config, data, served=True)
+    found = served.find(setup.data_folder(data))
+    # In the gateway's container every command inherits its TIERGATE_CONFIG, which is then nobody's choice.
+    if found and (config is None or (_INHERITED.get() and config.expanduser().absolute() == found.file)):
+        if found.differs_from_file():
+            warn(f"{found.file} has changed. Using what the gateway last put in force; --config takes the file.")
+        return found.setup()
+    try:
+        return setup.load(config, data, served=True)
+    except SetupError as error:
+        if found is None:
+            raise
+        given = "unset TIERGATE_CONFIG" if _INHERITED.get() else "leave out --config"
+        raise SetupError(f"{error}\nTo use the configuration that the gateway last put in force, {given}.") from None
 
 
 def as_text(word: str | None) -> str | None:

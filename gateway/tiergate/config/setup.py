@@ -59,15 +59,19 @@ def load(file: Path | None, data: Path | None, *, served: bool = False) -> Setup
     setup = Setup(Config(), data)
     if file is not None:
         setup = configured(setup, file.expanduser())
+    return with_served_address(setup) if served else setup
+
+
+def with_served_address(setup: Setup) -> Setup:
     with suppress(OSError, ValueError):
-        host, port = (data / _ADDRESS).read_text().split() if served else (setup.host, str(setup.port))
+        host, port = (setup.data / _ADDRESS).read_text().split()
         setup = replace(setup, host=host, port=int(port))
     return setup
 
 
-def configured(setup: Setup, file: Path) -> Setup:
-    """The same places and address, under what the file says now."""
-    source = yaml_file.content(file)
+def configured(setup: Setup, file: Path, source: bytes | None = None) -> Setup:
+    """The same places and address, under what the file says now, or said in `source`."""
+    source = yaml_file.content(file) if source is None else source
     config = yaml_file.parse(file, source, Config, os.environ)
     if (policy := config.policy) and policy.dir:
         # Links are left unresolved: each version of a ConfigMap lies in another folder.

@@ -15,7 +15,7 @@ from tiergate.config import watch, yaml_file
 from tiergate.config.setup import Setup, configured
 from tiergate.errors import SetupError, StoreError, TiergateError, UnavailableError
 from tiergate.policy.rego_folder import Rules, listed
-from tiergate.services import jobs, upkeep
+from tiergate.services import jobs, served, upkeep
 from tiergate.services.gateway import Gateway, next_generation
 
 _Stamps = dict[Path, watch.Stamp | None]
@@ -48,8 +48,10 @@ class Reloader:
 
     @asynccontextmanager
     async def serving(self) -> AsyncIterator[None]:
-        await upkeep.announce(self._lineage.current, "gateway.started")
-        async with jobs.running(self._lineage.current):
+        gateway = self._lineage.current
+        await upkeep.announce(gateway, "gateway.started")
+        await _save(gateway)
+        async with jobs.running(gateway):
             yield
 
     @asynccontextmanager
@@ -100,6 +102,7 @@ class Reloader:
             REFUSED.set(0)
             if changed:
                 self._switch(old, new)
+                await _save(new)
         await self._release()
         return self._lineage.current is not old
 
@@ -178,6 +181,13 @@ class Reloader:
 
 class _MovingError(Exception):
     """The files changed while they were being loaded."""
+
+
+async def _save(gateway: Gateway) -> None:
+    try:
+        await asyncio.to_thread(served.save, gateway.setup, gateway.ledger.keyring)
+    except SetupError as error:
+        logger.error("Commands on the store need --config, or they may take an earlier configuration. %s", error)
 
 
 def _files(setup: Setup, rules: Rules | None, stamps: _Stamps) -> watch.Files:

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from tiergate.config.defaults import DEFAULT_AGENT
 from tiergate.config.settings import Config
-from tiergate.config.setup import Setup, load
+from tiergate.config.setup import Setup, data_folder, load
 from tiergate.core.action import Call
 from tiergate.core.brief import Brief
 from tiergate.errors import SetupError, TiergateError
+from tiergate.services import served
 from tiergate.services.classifying import FETCH, open_classifier
 from tiergate.services.doctor import backends, hooks, storage
 from tiergate.services.doctor.finding import Finding, Seen
@@ -38,7 +39,17 @@ async def examine(file: Path | None, data: Path | None) -> list[Finding]:
         asyncio.gather(*map(_finding, checks, checks.values())), asyncio.to_thread(hooks.check)
     )
     redact = Redactor(os.urandom(16), config.secrets()).text
-    return [one._replace(detail=redact(one.detail)) for one in (first, *found, *hooked)]
+    return [one._replace(detail=redact(one.detail)) for one in (first, *_reload(data), *found, *hooked)]
+
+
+def _reload(data: Path | None) -> list[Finding]:
+    if (found := served.find(data_folder(data))) is None or not found.differs_from_file():
+        return []
+    detail = (
+        f"What {found.file} holds is not in force. A running gateway has refused it: its log, and warnings.reload in "
+        "/readyz, say why and what to do. A stopped one reads it when it starts."
+    )
+    return [Finding("reload", "warning", detail)]
 
 
 async def _finding(part: str, check: Awaitable[Seen]) -> Finding:
