@@ -50,7 +50,7 @@ class Served:
 
 def save(setup: Setup, keyring: Keyring) -> None:
     # A file inside the folder moves with it.
-    file = setup.file and os.fsencode(setup.file.name if setup.file.parent == setup.data else setup.file)
+    file = os.fsencode(setup.file.name if setup.file.parent == setup.data else setup.file) if setup.file else None
     with DataFolder(setup.data).locked(patience=_LOCK_SECONDS):
         stored = _Stored(file, setup.source, bytes(Path.cwd()) if _relative_database(setup.config) else None)
         replace_file(setup.data / _NAME, keyring.seal(msgspec.msgpack.encode(stored), _NAME))
