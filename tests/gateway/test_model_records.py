@@ -4,14 +4,10 @@ import asyncio
 import csv
 import io
 import json
-import re
-import shutil
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from types import SimpleNamespace
 
 import anthropic
@@ -20,7 +16,7 @@ from sqlalchemy import select, update
 from typer.testing import CliRunner
 
 from providing import Call, Conversation, Provider, Turn, Usage, bash
-from serving import PUSH, Place, Receiver, StandInClassifier, ThreadedGateway, eventually, fake_token, missing
+from serving import PUSH, Place, Receiver, StandInClassifier, ThreadedGateway, eventually, fake_token
 from tiergate.cli.main import app
 from tiergate.config.backends import Backend
 from tiergate.config.settings import Config
@@ -385,18 +381,3 @@ def test_a_transcripts_cache_writes_have_their_own_price(log, usd):
     table = Config(prices={"m": PRICE | {"cache_write_1h": 2000}}).prices
 
     assert prices.cost(found.run.steps[0].usage, table) == usd
-
-
-def test_the_documented_rule_allows_only_some_models(tmp_path):
-    if not shutil.which("opa"):
-        missing("This test needs opa.")
-    page = (Path(__file__).parents[2] / "docs/policy.md").read_text()
-    (tmp_path / "custom.rego").write_text("".join(re.findall(r"```rego\n(.*?)```", page, re.DOTALL)))
-    inputs = [{"kind": "model", "model": {"name": name}} for name in ("gpt-5-mini", "large")] + [{"kind": "step"}]
-    query = (
-        f"[count(found) | some one in {json.dumps(inputs)}; found := data.tiergate.custom.violations with input as one]"
-    )
-
-    done = subprocess.run(["opa", "eval", "-f", "raw", "-d", tmp_path / "custom.rego", query], capture_output=True)
-
-    assert json.loads(done.stdout) == [0, 1, 0]

@@ -124,6 +124,7 @@ REFUSED = {
         "url does not apply to an mcp backend with a command",
     ),
     "an unknown backend": ("backends: {a: {kind: smtp, url: 'http://example.com'}}", "backends.a.kind should be 'http'"),
+    "a variable without braces": ("policy: {url: $OPA_URL}", "line 1: write ${NAME}, with braces"),
     "a budget of money": ("brief: {budget: {usd: $5}}", "brief.budget.usd should be a plain number"),
     # Nor must a rule that can never match.
     "an unknown effect": (rule("effect: psuh"), "line 3: rules[0].effect should be 'push'"),

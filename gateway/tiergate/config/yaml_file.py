@@ -71,6 +71,8 @@ class _Document:
     def _text(self, node: yaml.ScalarNode, text: str) -> str:
         if not node.style and _CURLY_QUOTES.fullmatch(text):
             raise self.fault(node, "these curly quotes would be part of the value. Use straight ones.")
+        if self.environment is not None and not node.style and re.fullmatch(r"\$[A-Z_][A-Z0-9_]*", text):
+            raise self.fault(node, "write ${NAME}, with braces, to take it from the environment, or put it in quotes.")
         text = _VARIABLE.sub(lambda match: self._variable(node, match), text)
         try:
             # JSON spells an emoji as two \u escapes, which this library leaves apart.

@@ -27,7 +27,7 @@ from tiergate.services.views import Decision
 
 _NO_CHECKPOINTS = (
     "A hook cannot save a checkpoint. The gateway's operator has to take checkpoints out of the configuration's brief"
-    " for this agent, and restart the gateway."
+    " for this agent."
 )
 
 
