@@ -12,7 +12,9 @@ from typer.testing import CliRunner
 
 from serving import PUSH, Place, ThreadedGateway
 from tiergate.cli.main import app
+from tiergate.config.setup import load
 from tiergate.errors import DamagedLogError, InvalidError, SetupError
+from tiergate.policy.rego_folder import Rules
 from tiergate.services import backup, evidence
 from tiergate.services.upgrade import upgrade
 from tiergate.store.engine import REVISION
@@ -33,7 +35,7 @@ def execute(place, statement):
 def test_an_upgrade_makes_the_store_once(place, database):
     empty = place()
 
-    assert json.loads(invoke(empty, "db", "upgrade", "--json").output) == {"before": None, "schema": REVISION}
+    assert json.loads(invoke(empty, "db", "upgrade", "--json").output) == {"before": None, "after": REVISION}
     assert "up to date" in invoke(empty, "db", "upgrade").output
     assert empty.verify().records == 0
 
@@ -80,13 +82,23 @@ def test_a_copy_without_keys_verifies_and_is_not_served(stored, database, tmp_pa
 
 
 @on_sqlite
-def test_a_configuration_in_the_data_folder_goes_with_it(stored, database, tmp_path):
-    stored.config = stored.data / "tiergate.yaml"
-    stored.config.write_text("profile: strict\n")
+def test_a_configuration_and_rules_in_the_data_folder_go_with_it(stored, database, tmp_path):
+    stored.config, copy = stored.data / "tiergate.yaml", tmp_path / "copy"
+    stored.config.write_text("policy: {dir: ./rego}\n")
+    (stored.data / "rego/team").mkdir(parents=True)
+    (stored.data / "rego/team/rules.rego").write_text("package tiergate.custom\n")
 
-    backup.back_up(stored.setup, tmp_path / "copy", keys=True)
+    made = json.loads(invoke(stored, "db", "backup", copy, "--json").stdout)
 
-    assert (tmp_path / "copy/tiergate.yaml").read_text() == "profile: strict\n"
+    assert (made["has_keys"], made["has_configuration"], made["has_rego"]) == (True, True, True)
+    assert Rules.read(load(copy / "tiergate.yaml", copy)).digest == Rules.read(stored.setup).digest
+    assert {stat.S_IMODE(path.stat().st_mode) & 0o077 for path in copy.rglob("*")} == {0}
+
+    (stored.data / "rego").rename(tmp_path / "rego")
+    for number, folder in enumerate(("./rego", "../rego")):
+        stored.config.write_text(f"policy: {{dir: {folder}}}\n")
+        said = invoke(stored, "db", "backup", tmp_path / f"copy-{number}").output
+        assert "(policy.dir) are not in it" in " ".join(said.split())
 
 
 @on_sqlite

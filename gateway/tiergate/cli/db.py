@@ -22,11 +22,11 @@ def upgrade(as_json: Json = False, config: ConfigFile = None, data: DataDir = No
     if as_json:
         print_json(done._asdict())
     elif done.before is None:
-        say(f"There was no store. Made one with schema {done.schema}, whose keys are in {setup.data}.")
-    elif done.before == done.schema:
-        say(f"The store is up to date, with schema {done.schema}.")
+        say(f"There was no store. Made one with schema {done.after}, whose keys are in {setup.data}.")
+    elif done.before == done.after:
+        say(f"The store is up to date, with schema {done.after}.")
     else:
-        say(f"Migrated the store from schema {done.before} to {done.schema}.")
+        say(f"Migrated the store from schema {done.before} to {done.after}.")
 
 
 @app.command()
@@ -47,9 +47,11 @@ def backup(
     if as_json:
         return print_json(made._asdict())
     say(f"Copied {made.records} records to {made.folder}. The copy verifies.")
-    if setup.file and not made.configuration:
+    if setup.file and not made.has_configuration:
         say(f"The configuration, {setup.file}, is not in it.")
-    if made.keys:
+    if setup.rego and not made.has_rego:
+        say(f"The rules in {setup.rego} (policy.dir) are not in it, and the gateway does not start without them.")
+    if made.has_keys:
         return say("It holds the gateway's keys: whoever can read it is an administrator.")
     check = shlex.join(["tiergate", "audit", "verify", "--data", made.folder, "--key", f"{made.folder}/{PUBLIC_KEY}"])
     return say(f"To serve it you will need keys/keyring.json. To check it again:\n\n    {check}")

@@ -10,6 +10,7 @@ from sqlalchemy import Engine
 from tiergate.config.settings import Config
 from tiergate.config.setup import Setup
 from tiergate.errors import InvalidError, SetupError, StoreError
+from tiergate.policy.rego_folder import Rules
 from tiergate.services.evidence import open_engine, verify_store
 from tiergate.store import log
 from tiergate.store.folder import DataFolder, replace_file, sync
@@ -22,8 +23,9 @@ class Backup(NamedTuple):
     folder: str
     records: int
     head: str
-    keys: bool
-    configuration: bool
+    has_keys: bool
+    has_configuration: bool
+    has_rego: bool
 
 
 def back_up(setup: Setup, target: Path, *, keys: bool) -> Backup:
@@ -76,6 +78,24 @@ def _copy(setup: Setup, engine: Engine, copy: DataFolder, keys: bool) -> Backup:
     for path in (folder.erasures, folder.retention_paused, configuration):
         if path and path.exists():
             replace_file(copy.path / path.name, path.read_bytes())
+    has_rego = keys and _copy_rego(setup, copy.path)
     records = verify_store(alone, keys=keyring.public).records
     sync(copy.database, copy.path)
-    return Backup(str(copy.path), records, note, keys, configuration is not None)
+    return Backup(str(copy.path), records, note, keys, configuration is not None, has_rego)
+
+
+def _copy_rego(setup: Setup, copy: Path) -> bool:
+    """Only from inside the data folder. Rules that cannot be read do not hold up a backup of the log."""
+    if setup.rego is None or not (rego := Path(os.path.normpath(setup.rego))).is_relative_to(setup.data):
+        return False
+    try:
+        rules = Rules.read(setup)
+    except SetupError:
+        return False
+    for path, content in rules.files.items() if rules else ():
+        inside = rego.relative_to(setup.data) / path.relative_to(setup.rego)
+        for folder in reversed(inside.parents):
+            (copy / folder).mkdir(0o700, exist_ok=True)
+        replace_file(copy / inside, content)
+        sync(*(copy / folder for folder in inside.parents))
+    return True

@@ -12,7 +12,7 @@ from tiergate.store.store import connected
 
 class Upgrade(NamedTuple):
     before: str | None  # None if there was no store
-    schema: str
+    after: str
 
 
 def upgrade(setup: Setup) -> Upgrade:
