@@ -29,6 +29,8 @@ FROM base
 RUN groupadd --gid 10001 tiergate \
     && useradd --uid 10001 --gid 10001 --no-log-init --no-create-home --shell /usr/sbin/nologin tiergate \
     && install --directory --owner 10001 --group 10001 --mode 0700 /data
+# For policy.dir.
+COPY --from=openpolicyagent/opa:1.17.0-static /opa /usr/local/bin/opa
 COPY --from=build /opt/tiergate /opt/tiergate
 COPY --from=build /opt/cache/tiergate /opt/cache/tiergate
 ENV PATH=/opt/tiergate/bin:$PATH \

@@ -83,6 +83,12 @@ def test_the_configurations_load(tmp_path, monkeypatch):
         assert load(folder / "tiergate.yaml", tmp_path / "data").config.database.startswith("postgresql")
 
 
+def test_the_image_has_the_opa_that_compose_runs():
+    image = read("compose/compose.yaml")["services"]["opa"]["image"]
+
+    assert f"COPY --from={image}-static /opa /usr/local/bin/opa" in (DEPLOY / "Dockerfile").read_text()
+
+
 def test_nothing_is_killed_before_its_drain_is_recorded():
     pod = resources("Deployment")[0]["spec"]["template"]["spec"]
     allowed = [
