@@ -2,6 +2,7 @@
 
 import os
 from itertools import product
+from pathlib import Path
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 from prometheus_client.metrics import disable_created_metrics
@@ -37,7 +38,11 @@ CASES = _gauge_of_store("tiergate_cases_undecided", "Cases that wait for a revie
 OVERDUE_CASES = _gauge_of_store("tiergate_cases_overdue", "Cases that have waited longer than cases.due")
 OUTBOX = _gauge_of_store("tiergate_outbox_messages", "Tasks, stops and alerts that are not yet delivered")
 HALTS = _gauge_of_store("tiergate_halts", "Kill switches that are on")
-FAILING_WITNESSES = _gauge_of_store("tiergate_audit_failing_witnesses", "Witnesses that did not take the last head")
+
+# Only the leader knows, and the others keep saying 0.
+FAILING_WITNESSES = Gauge(
+    "tiergate_audit_failing_witnesses", "Witnesses that did not take the last head", multiprocess_mode="livemax"
+)
 
 # These only grow, and what a dead worker saw is still true.
 LOG_SIZE = Gauge("tiergate_audit_records", "Records in the audit log", multiprocess_mode="max")
@@ -70,9 +75,15 @@ def start_at_zero(counter: Counter, *labels: tuple[str, ...]) -> None:
         counter.labels(*values)
 
 
+def workers_folder() -> Path | None:
+    """Where the workers keep their metrics and their sockets, if this process is one."""
+    folder = os.environ.get("PROMETHEUS_MULTIPROC_DIR")
+    return Path(folder) if folder else None
+
+
 def exposition() -> bytes:
     """Of every worker, if this process is one."""
-    if "PROMETHEUS_MULTIPROC_DIR" not in os.environ:
+    if workers_folder() is None:
         return generate_latest()
     registry = CollectorRegistry()
     MultiProcessCollector(registry)  # type: ignore[no-untyped-call]

@@ -99,6 +99,7 @@ from tiergate import metrics as m
 n = int(sys.argv[1])
 m.count_decision("step", "allow", ())
 m.BACKLOG.set(n), m.LOG_SIZE.set(n), m.APPROVALS.set(n), m.FAILING_JOBS.labels("signing").set(n == 5)
+m.FAILING_WITNESSES.set(n == 5)
 print(os.getpid())
 """
     monkeypatch.setenv("PROMETHEUS_MULTIPROC_DIR", str(tmp_path))
@@ -108,11 +109,11 @@ print(os.getpid())
     def merged():
         text = metrics.exposition().decode()
         assert "pid=" not in text
-        return [samples(text)[name] for name in (*names, "job_failing signing")]
+        return [samples(text)[name] for name in (*names, "job_failing signing", "audit_failing_witnesses")]
 
-    assert merged() == [2, 7, 5, 2, 1]
+    assert merged() == [2, 7, 5, 2, 1, 1]
     mark_process_dead(first)
-    assert merged() == [2, 2, 5, 2, 0]
+    assert merged() == [2, 2, 5, 2, 0, 0]
 
 
 @pytest.mark.parametrize(

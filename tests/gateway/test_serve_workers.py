@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import stat
 import subprocess
@@ -18,12 +19,15 @@ import pytest
 import yaml
 
 from mcp_wire import Session, request, text_of
-from serving import CLEAN_ENVIRONMENT, PUSH, Client, Place, Receiver, eventually
+from serving import CLEAN_ENVIRONMENT, PUSH, Client, Place, Receiver, eventually, missing
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="The workers are found through /proc.")
 
 BARE = [sys.executable, "-S", str(Path(__file__).parents[1] / "mcp_bare.py")]
 QUICK = {"classifier": {"encoder": "off"}}
+DENIAL = '\nviolations contains {"rule": "%s", "verdict": "deny"} if input.call.tool == "%s"\n'
+REGO_CUT_OFF = "package tiergate.custom\n" + DENIAL % ("no-loans", "lend")
+REGO = REGO_CUT_OFF + DENIAL % ("no-gifts", "give")
 
 
 class Supervised:
@@ -50,7 +54,11 @@ class Supervised:
 
     @property
     def folders(self):
-        return list(Path(self.temp.name).glob("tiergate-*"))
+        return [path for path in Path(self.temp.name).glob("tiergate-*") if path.suffix != ".opa"]
+
+    @property
+    def warnings(self):
+        return Client(self.url, None).get("/readyz")["warnings"]
 
     def client(self, name, role):
         return Client(self.url, self.place.cli("keys", "create", name, "--role", role, check=True).stdout.strip())
@@ -89,7 +97,12 @@ def runner():
 def gateway(tmp_path_factory, runner):
     """Its tests run in order, and the last ends it."""
     backends = {"files": {"kind": "mcp", "command": BARE}, "runner": {"kind": "http", "url": runner.url}}
-    up = Supervised(Place(tmp_path_factory.mktemp("workers"), QUICK | {"backends": backends}))
+    if not shutil.which("opa"):
+        missing("These tests need opa.")
+    place = Place(tmp_path_factory.mktemp("workers"), QUICK | {"backends": backends, "policy": {"dir": "rego"}})
+    (place.folder / "rego").mkdir()
+    (place.folder / "rego/rules.rego").write_text(REGO)
+    up = Supervised(place)
     up.agent, up.reviewer = up.client("builder", "agent"), up.client("reviewer-a", "reviewer")
     yield up
     up.stop()
@@ -161,17 +174,49 @@ def test_a_killed_worker_is_replaced_under_the_rules_in_force_and_its_call_is_no
 
     session = Session(gateway.agent)
     owner = owner_of(session)
+    late = Through(gateway, owner)
     waiting = Through(gateway, owner).start(request("tools/call", name="hang"), session.headers)
     eventually(lambda: '"hang"' in gateway.reviewer.get(f"/v1/runs/{newest_run(gateway)}/records?limit=200").text)
-    os.kill(owner, signal.SIGKILL)
+    # Both the worker that passed it on and the one that holds it count it.
+    eventually(lambda: 'tiergate_in_flight_requests{lane="calls"} 2.0' in gateway.agent.get("/metrics").text)
+    (rego := gateway.place.folder / "rego/rules.rego").write_text(REGO + "nonsense {{")
+    gateway.process.send_signal(signal.SIGSTOP)  # so that the slot stays empty
+    try:
+        os.kill(owner, signal.SIGKILL)
+        lost = waiting.getresponse()
+        eventually(lambda: has_ended(owner))
+        status, refused = late.send(request("ping"), session.headers)
+    finally:
+        gateway.process.send_signal(signal.SIGCONT)
 
-    lost = waiting.getresponse()
     assert (lost.status, b"may have run" in lost.read()) == (502, True)
-    assert session.send(request("ping")).status == 404
+    assert (status, "Nothing was sent" in refused["error"]["message"]) == (503, True)
+    eventually(lambda: "workers" in gateway.warnings)
+    eventually(lambda: "workers" not in gateway.warnings)
+    assert (session.send(request("ping")).status, "valid list" in gateway.warnings["reload"]) == (404, True)
     assert Session(gateway.agent).refusal("refund")["rules"] == ["custom.no-refunds"]
     assert (len(gateway.workers - {owner}), "ended by signal 9" in gateway.said) == (2, True)
     assert not list(gateway.folders[0].glob(f"gauge_live*_{owner}.db"))
-    gateway.place.config.write_text(yaml.safe_dump(config))
+    rego.write_text(REGO)
+    gateway.place.config.write_text(yaml.safe_dump(config | {"rules": [rule]}))
+
+
+def test_a_lost_folder_is_replaced_and_the_new_workers_refuse_what_the_old_ones_did(gateway):
+    (folder,), workers, run = gateway.folders, gateway.workers, gateway.agent.open()
+    assert "scope.protected" in run.bash(f"rm -r {folder}")["rules"]
+    # While this link is there, a new worker cannot even list the rules.
+    (link := gateway.place.folder / "rego/more").symlink_to("absent")
+    link.with_name("rules.rego").write_text(REGO_CUT_OFF)
+
+    shutil.rmtree(folder)
+    eventually(lambda: all(map(has_ended, workers)))
+    eventually(lambda: "workers" not in gateway.warnings)
+    link.unlink()
+
+    eventually(lambda: gateway.said.count("has only lost its end") >= 2)
+    assert ("was removed or emptied" in gateway.said, "lost its end" in gateway.warnings["reload"]) == (True, True)
+    assert Session(gateway.agent).refusal("give")["rules"] == ["custom.no-gifts"]
+    assert "tiergate_reload_refused 1.0" in gateway.agent.get("/metrics").text
 
 
 def newest_run(gateway):
@@ -188,7 +233,8 @@ def test_sigterm_drains_every_worker_and_leaves_a_signed_log(gateway, runner):
         # As a service manager does it.
         for pid in (gateway.process.pid, *workers):
             os.kill(pid, signal.SIGTERM)
-        eventually(lambda: not listens(gateway.agent))
+        eventually(lambda: any(map(has_ended, workers)))
+        eventually(lambda: gateway.agent.get("/readyz").status == 503)
         release.set()
 
     assert (step.result()["outcome"], gateway.process.wait(60)) == ("done", 0)

@@ -7,6 +7,7 @@ import socket
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
+from typing import NamedTuple
 
 import uvicorn
 from fastapi.dependencies import models as fastapi_models
@@ -16,12 +17,21 @@ from tiergate.api import logs, memory
 from tiergate.api.app import create_app
 from tiergate.config.setup import Setup, note_served
 from tiergate.errors import SetupError
+from tiergate.policy.rego_folder import Rules
 from tiergate.services.gateway import Gateway, open_gateway
 from tiergate.services.load import load_of
-from tiergate.services.reloading import Reloader
+from tiergate.services.reloading import Reloader, Stamps
 from tiergate_classifiers.text import Classifier
 
 _KEEP_ALIVE_SECONDS = 75
+
+
+class InForce(NamedTuple):
+    """What a process needs to serve as another does. The files may by now hold something that was refused."""
+
+    setup: Setup
+    rules: Rules | None = None  # if not yet read, those in the folder
+    stamps: Stamps | None = None  # by which a file is known to have been cut off
 
 
 class _Switch:
@@ -47,7 +57,7 @@ class _Switch:
 
 
 class Server(uvicorn.Server):
-    def __init__(self, gateway: Gateway, listener: socket.socket, url: str) -> None:
+    def __init__(self, gateway: Gateway, listener: socket.socket, url: str, stamps: Stamps | None = None) -> None:
         self._switch = _Switch(gateway)
         super().__init__(
             uvicorn.Config(
@@ -63,8 +73,12 @@ class Server(uvicorn.Server):
             )
         )
         self.gateway, self.url, self._listener = gateway, url, listener
-        self.reloader = Reloader(gateway, self._adopt)
+        self.reloader = Reloader(gateway, self._adopt, stamps)
         self._owns_log = False
+
+    @property
+    def in_force(self) -> InForce:
+        return InForce(self.gateway.setup, self.gateway.rules, self.reloader.stamps_in_force)
 
     def take_log(self) -> None:
         self._owns_log = True
@@ -103,13 +117,17 @@ class Server(uvicorn.Server):
 
 @asynccontextmanager
 async def open_server(
-    setup: Setup, classifier: Classifier | None = None, given: socket.socket | None = None
+    setup: Setup,
+    classifier: Classifier | None = None,
+    given: socket.socket | None = None,
+    rules: Rules | None = None,
+    stamps: Stamps | None = None,
 ) -> AsyncIterator[Server]:
     with given or listen(setup.host, setup.port) as listener:
         setup = replace(setup, port=listener.getsockname()[1])
         host = f"[{setup.host}]" if ":" in setup.host else setup.host
-        async with open_gateway(setup, create=True, classifier=classifier) as gateway:
-            server = Server(gateway, listener, f"http://{host}:{setup.port}")
+        async with open_gateway(setup, create=True, classifier=classifier, rules=rules) as gateway:
+            server = Server(gateway, listener, f"http://{host}:{setup.port}", stamps)
             async with server.reloader.serving():
                 with gateway.ledger.folder.locked():
                     note_served(setup)
@@ -118,14 +136,17 @@ async def open_server(
 
 @asynccontextmanager
 async def own_process(
-    setup: Setup, end: Callable[[Server], None], listener: socket.socket | None = None
+    start: InForce, end: Callable[[Server], None], listener: socket.socket | None = None
 ) -> AsyncIterator[Server]:
     """Takes the process over: its log, its memory and its signals. `end` hears those that would end it."""
     loop = asyncio.get_running_loop()
     # First of all, since by default this signal would end a gateway that is still starting.
     loop.add_signal_handler(signal.SIGHUP, (asked := asyncio.Event()).set)
     memory.restrain()
-    async with open_server(setup, given=listener) as server, server.reloader.watching(asked):
+    async with (
+        open_server(start.setup, given=listener, rules=start.rules, stamps=start.stamps) as server,
+        server.reloader.watching(asked),
+    ):
         server.take_log()
         for ending in (signal.SIGINT, signal.SIGTERM):
             loop.add_signal_handler(ending, end, server)
@@ -134,7 +155,7 @@ async def own_process(
 
 
 async def serve(setup: Setup, greet: Callable[[Gateway, str], Awaitable[None]]) -> None:
-    async with own_process(setup, Server.close) as server:
+    async with own_process(InForce(setup), Server.close) as server:
         await greet(server.gateway, server.url)
         await server.until_closed()
 

@@ -17,9 +17,10 @@ from typing import Any, NamedTuple, Self, cast
 import uvloop
 from starlette.types import ASGIApp
 
-from tiergate.api.server import Server, own_process
+from tiergate.api.admission import Admission
+from tiergate.api.server import InForce, Server, own_process
 from tiergate.config.setup import Setup
-from tiergate.errors import TiergateError
+from tiergate.errors import SetupError, TiergateError
 from tiergate.fronts.mcp.handover import Handover
 from tiergate.services.gateway import Gateway
 from tiergate_classifiers.secrets import Redactor
@@ -33,13 +34,13 @@ _CLOSING_SECONDS = 30
 
 
 class Orders(NamedTuple):
-    setup: Setup
+    in_force: InForce
+    refusal: str | None  # of what the files hold instead
     supervisor: int
     folder: Path  # for the sockets and the metrics
     addresses: list[str]  # of every worker's private socket
     slot: int
-    public: int  # inherited descriptors
-    private: int
+    public: int  # an inherited descriptor
 
 
 class Line:
@@ -94,23 +95,34 @@ async def _work(end: socket.socket) -> int:
         with _sharing(orders.folder, orders.supervisor):
             await _serve(orders, line)
     except TiergateError as error:
-        line.send("failed", Redactor(os.urandom(16), orders.setup.config.secrets()).text(str(error)))
+        line.send("failed", Redactor(os.urandom(16), orders.in_force.setup.config.secrets()).text(str(error)))
         return 2
     return 0
 
 
 async def _serve(orders: Orders, line: Line) -> None:
-    loop, public, private = asyncio.get_running_loop(), _inherited(orders.public), _inherited(orders.private)
-    async with own_process(orders.setup, _drain, public) as server:
+    loop, public = asyncio.get_running_loop(), _inherited(orders.public)
+    async with own_process(orders.in_force, _drain, public) as server:
+        server.gateway.lineage.refusal = orders.refusal
         app = cast(ASGIApp, server.config.app)
-        server.config.app = Handover(app, lambda: server.gateway, orders.addresses, orders.slot)
+        server.config.app = Handover(app, lambda: server.gateway, Admission, orders.addresses, orders.slot)
+        private = _private(orders.addresses[orders.slot])
         line.send("ready")
-        tasks = [loop.create_task(_obey(server, line)), loop.create_task(_beat(server, line))]
+        tasks = [loop.create_task(_obey(server, line)), loop.create_task(_beat(server, line, orders))]
         try:
             await server.serve([public, private])
         finally:
             for task in tasks:
                 task.cancel()
+
+
+def _private(address: str) -> socket.socket:
+    """It listens only while this worker serves, so that at other times a handover is refused and does not wait."""
+    try:
+        Path(address).unlink(missing_ok=True)
+        return socket.create_server(address, family=socket.AF_UNIX, backlog=2048)
+    except OSError as error:
+        raise SetupError(f"Cannot make the socket {address}: {error}.", "Set TMPDIR to another folder.") from None
 
 
 def _drain(server: Server) -> None:
@@ -125,6 +137,8 @@ async def _obey(server: Server, line: Line) -> None:
             case ("greet", greet):
                 with suppress(TiergateError):
                     await greet(server.gateway, server.url)
+            case ("missing", int(workers)):
+                server.gateway.lineage.missing_workers = workers
             case ("stop", _):
                 _drain(server)
             case ("hurry", _):
@@ -134,12 +148,15 @@ async def _obey(server: Server, line: Line) -> None:
     _drain(server)
 
 
-async def _beat(server: Server, line: Line) -> None:
-    told = server.gateway.setup
+async def _beat(server: Server, line: Line, orders: Orders) -> None:
+    """Tells only of changes, so that a worker which started late does not undo a sibling's news."""
+    in_force, refusal = orders.in_force, orders.refusal
     while True:
         line.send("beat")
-        if told is not (told := server.gateway.setup):
-            line.send("reloaded", told)
+        if in_force != (in_force := server.in_force):
+            line.send("reloaded", in_force)
+        if refusal != (refusal := server.gateway.lineage.refusal):
+            line.send("refused", refusal)
         await asyncio.sleep(BEAT_SECONDS)
 
 

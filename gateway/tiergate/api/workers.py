@@ -1,4 +1,4 @@
-"""The supervisor of `serve --workers`. It owns the sockets, so a connection that comes during a restart only waits."""
+"""The supervisor of `serve --workers`. It owns the port, so a connection that comes during a restart only waits."""
 
 import asyncio
 import logging
@@ -9,7 +9,7 @@ import socket
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -17,10 +17,11 @@ from pathlib import Path
 from prometheus_client.multiprocess import mark_process_dead
 
 from tiergate.api import logs
-from tiergate.api.server import listen
+from tiergate.api.server import InForce, listen
 from tiergate.api.worker import BEAT_SECONDS, Greet, Line, Orders, seconds_to_end
 from tiergate.config.setup import Setup
 from tiergate.errors import SetupError
+from tiergate.policy.rego_folder import Rules
 from tiergate.services.upgrade import upgrade
 from tiergate_classifiers.secrets import Redactor
 
@@ -28,6 +29,7 @@ _PROGRAM = (sys.executable, "-P", "-c", "from tiergate.api.worker import main; m
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 10.0
 _SETTLED_SECONDS = 30
 _SILENT_BEATS = 30
+_MARKER = "in-use"  # shows whether the folder was removed or emptied
 
 logger = logging.getLogger(__name__)
 
@@ -37,20 +39,19 @@ async def supervise(setup: Setup, workers: int, greet: Greet) -> None:
     logs.install(setup.config.log, Redactor(os.urandom(16), setup.config.secrets()))
     # Until there are workers to pass it to, it would end the process.
     asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, lambda: None)
-    with ExitStack() as stack:
-        public = stack.enter_context(listen(setup.host, setup.port))
+    with listen(setup.host, setup.port) as public:
         upgrade(setup)
-        try:
-            folder = Path(tempfile.mkdtemp(prefix="tiergate-"))
-            stack.callback(shutil.rmtree, folder, ignore_errors=True)
-            private = [stack.enter_context(_private(folder / str(slot))) for slot in range(workers)]
-        except OSError as error:
-            raise SetupError(f"Cannot make the workers' sockets: {error}.", "Set TMPDIR to another folder.") from None
-        await _Supervisor(replace(setup, port=public.getsockname()[1]), greet, folder, public, private).run()
+        in_force = InForce(replace(setup, port=public.getsockname()[1]), Rules.read(setup))
+        await _Supervisor(in_force, greet, public, workers).run()
 
 
-def _private(path: Path) -> socket.socket:
-    return socket.create_server(str(path), family=socket.AF_UNIX, backlog=2048)
+def _new_folder() -> Path:
+    try:
+        folder = Path(tempfile.mkdtemp(prefix="tiergate-"))
+        (folder / _MARKER).touch()
+    except OSError as error:
+        raise SetupError(f"Cannot make the workers' folder: {error}.", "Set TMPDIR to another folder.") from None
+    return folder
 
 
 class _Worker:
@@ -74,10 +75,10 @@ class _Worker:
 
 
 class _Supervisor:
-    def __init__(
-        self, setup: Setup, greet: Greet, folder: Path, public: socket.socket, private: list[socket.socket]
-    ) -> None:
-        self._setup, self._greet, self._folder, self._public, self._private = setup, greet, folder, public, private
+    def __init__(self, in_force: InForce, greet: Greet, public: socket.socket, slots: int) -> None:
+        self._in_force, self._greet, self._public, self._slots = in_force, greet, public, range(slots)
+        self._refusal: str | None = None
+        self._folder = _new_folder()
         self._workers: dict[int, _Worker] = {}
         self._stopping = asyncio.Event()
         self._up = False
@@ -88,19 +89,32 @@ class _Supervisor:
         for ending in (signal.SIGINT, signal.SIGTERM):
             loop.add_signal_handler(ending, self._stop)
         loop.add_signal_handler(signal.SIGHUP, self._reload)
-        await asyncio.gather(*map(self._keep, range(len(self._private))))
+        try:
+            await asyncio.gather(self._keep_folder(), *map(self._keep, self._slots))
+        finally:
+            shutil.rmtree(self._folder, ignore_errors=True)
         if self._failure:
             raise SetupError(self._failure)
 
     def _stop(self) -> None:
         """A second call does not wait for backends."""
-        for worker in self._workers.values():
-            worker.line.send("hurry" if self._stopping.is_set() else "stop")
+        self._tell("hurry" if self._stopping.is_set() else "stop")
         self._stopping.set()
-        # Left open, they would take connections that nobody will answer.
-        for listener in (self._public, *self._private):
-            listener.close()
-        asyncio.get_running_loop().call_later(seconds_to_end(self._setup), self._kill)
+        # Left open, it would take connections that nobody will answer.
+        self._public.close()
+        asyncio.get_running_loop().call_later(seconds_to_end(self._in_force.setup), self._kill)
+
+    def _tell(self, word: str, about: object = None) -> None:
+        for worker in self._workers.values():
+            worker.line.send(word, about)
+
+    @property
+    def _missing(self) -> int:
+        return len(self._slots) - sum(worker.ready_since is not None for worker in self._workers.values())
+
+    async def _pause(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._stopping.wait(), seconds)
 
     def _kill(self) -> None:
         for slot, worker in self._workers.items():
@@ -110,6 +124,21 @@ class _Supervisor:
     def _reload(self) -> None:
         for worker in self._workers.values():
             worker.reload()
+
+    async def _keep_folder(self) -> None:
+        """Workers cannot move their metrics and sockets, so a new folder needs new workers."""
+        while not self._stopping.is_set():
+            if not os.access(self._folder / _MARKER, os.F_OK):
+                logger.error("%s was removed or emptied. The workers drain, and start again in another", self._folder)
+                shutil.rmtree(self._folder, ignore_errors=True)
+                try:
+                    self._folder = _new_folder()
+                except SetupError as error:
+                    self._failure = str(error)
+                    self._stop()
+                    return
+                self._tell("stop")
+            await self._pause(BEAT_SECONDS)
 
     async def _keep(self, slot: int) -> None:
         pause = _FIRST_PAUSE
@@ -124,43 +153,44 @@ class _Supervisor:
             # For good: the cause may be a database that comes back.
             pause = _FIRST_PAUSE if served >= _SETTLED_SECONDS else min(2 * pause, _LONGEST_PAUSE)
             logger.error("Worker %d ended, and starts again in %g s. %s", slot + 1, pause, cause)
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._stopping.wait(), pause)
+            await self._pause(pause)
 
     async def _life(self, slot: int) -> tuple[str, float]:
         """Gives why the worker ended, and for how long it served."""
+        folder = self._folder
         try:
-            worker = self._workers[slot] = await self._start(slot)
+            worker = self._workers[slot] = await self._start(slot, folder)
         except OSError as error:
             return f"Its process could not be made: {error.strerror}.", 0
-        if self._stopping.is_set():
+        if self._stopping.is_set() or folder != self._folder:
             worker.line.send("stop")
         try:
             await self._listen(worker)
             status = await worker.process.wait()
         finally:
             del self._workers[slot]
+            self._tell("missing", self._missing)
             worker.kill()
             worker.line.close()
             with suppress(OSError):
-                mark_process_dead(worker.process.pid, str(self._folder))  # type: ignore[no-untyped-call]
+                mark_process_dead(worker.process.pid, str(folder))  # type: ignore[no-untyped-call]
         ending = f"It was ended by signal {-status}." if status < 0 else f"Its exit status was {status}."
         return worker.failure or ending, time.monotonic() - worker.ready_since if worker.ready_since else 0
 
-    async def _start(self, slot: int) -> _Worker:
+    async def _start(self, slot: int, folder: Path) -> _Worker:
         ours, theirs = socket.socketpair()
-        with theirs, self._public.dup() as public, self._private[slot].dup() as private:
+        with theirs, self._public.dup() as public:
             line = await Line.open(ours)
-            addresses = [str(self._folder / str(one)) for one in range(len(self._private))]
-            orders = Orders(self._setup, os.getpid(), self._folder, addresses, slot, public.fileno(), private.fileno())
+            addresses = [str(folder / str(one)) for one in self._slots]
+            orders = Orders(self._in_force, self._refusal, os.getpid(), folder, addresses, slot, public.fileno())
             line.send("serve", orders)
             try:
                 process = await asyncio.create_subprocess_exec(
                     *_PROGRAM,
                     str(theirs.fileno()),
                     stdin=asyncio.subprocess.DEVNULL,
-                    pass_fds=(theirs.fileno(), public.fileno(), private.fileno()),
-                    env=os.environ | {"PROMETHEUS_MULTIPROC_DIR": str(self._folder)},
+                    pass_fds=(theirs.fileno(), public.fileno()),
+                    env=os.environ | {"PROMETHEUS_MULTIPROC_DIR": str(folder)},
                     start_new_session=True,  # so that Ctrl-C reaches it once, through the supervisor
                 )
             except OSError:
@@ -175,13 +205,14 @@ class _Supervisor:
                     worker.ready_since = time.monotonic()
                     if worker.owed_reload:
                         worker.reload()
-                    ready = [one for one in self._workers.values() if one.ready_since]
-                    if not self._up and len(ready) == len(self._private):
+                    self._tell("missing", self._missing)
+                    if not self._up and not self._missing:
                         self._up = True
                         worker.line.send("greet", self._greet)
-                case ("reloaded", Setup() as setup):
-                    # A new worker starts with what is in force. The file may by then be one that was refused.
-                    self._setup = setup
+                case ("reloaded", InForce() as in_force):
+                    self._in_force = in_force
+                case ("refused", str() | None as refusal):
+                    self._refusal = refusal
                 case ("failed", str(cause)):
                     worker.failure = cause
 

@@ -12,6 +12,7 @@ from typing import Literal
 
 from tiergate.config.setup import Setup
 from tiergate.errors import SetupError
+from tiergate.metrics import workers_folder
 from tiergate.policy.opa_process import FOLDER_PREFIX, FOLDER_SUFFIX, find_program
 from tiergate.policy.rego_folder import listed
 from tiergate_classifiers.calls.facts import HostUse, PathUse
@@ -34,7 +35,7 @@ class OwnPlaces:
         self._data = _patterns(setup.data, *files)
         self._own = {str(path) for path in _spellings(setup.data, *files)}
         self._parts = {part.lower() for path in _spellings(*files) for part in path.parts}
-        self._config = (_patterns(setup.file) if setup.file else ()) + _rego_patterns(setup)
+        self._config = _patterns(*filter(None, (setup.file, workers_folder()))) + _rego_patterns(setup)
         last_names = (pattern.rpartition("/")[2].lower() for pattern in (*self._data, *self._config))
         self._last_names = {"~", *(re.split(r"[^\w.-]", name)[0] for name in last_names)}
         self._names = {setup.host.lower(), socket.gethostname().lower()}

@@ -54,6 +54,7 @@ class Lineage:
     parts: Parts = field(default_factory=Parts)
     current: "Gateway" = field(init=False, repr=False)
     refusal: str | None = None  # why what the files hold is not in force
+    missing_workers: int = 0
     closes_at: float | None = None
 
 
@@ -105,13 +106,21 @@ class Gateway:
 
 @asynccontextmanager
 async def open_gateway(
-    setup: Setup, *, create: bool = False, recovering: bool = False, classifier: Classifier | None = None
+    setup: Setup,
+    *,
+    create: bool = False,
+    recovering: bool = False,
+    classifier: Classifier | None = None,
+    rules: Rules | None = None,
 ) -> AsyncIterator[Gateway]:
-    """Only with `create` is the team's folder loaded: the kill switch has to work while that is broken."""
+    """Only with `create` is the team's folder loaded: the kill switch has to work while that is broken.
+
+    `rules` stand in for what the folder holds.
+    """
     async with AsyncExitStack() as stack:
         ledger = await stack.enter_async_context(open_ledger(setup, create=create, recovering=recovering))
         session = await stack.enter_async_context(new_session())
-        rules = Rules.read(setup) if create else None
+        rules = rules or (Rules.read(setup) if create else None)
         lineage = Lineage(classifier or open_classifier(setup.config, ledger.redactor))
         stack.push_async_callback(lineage.parts.close)
         ledger.store.halts = await ledger.store.read(queries.halts)

@@ -18,7 +18,7 @@ from tiergate.policy.rego_folder import Rules, listed
 from tiergate.services import jobs, served, upkeep
 from tiergate.services.gateway import Gateway, next_generation
 
-_Stamps = dict[Path, watch.Stamp | None]
+Stamps = dict[Path, watch.Stamp | None]
 
 # Each is built into something that every generation shares.
 FIXED = ("database", "limits.commit", "classifier")
@@ -35,16 +35,23 @@ logger = logging.getLogger(__name__)
 
 
 class Reloader:
-    """`adopt` hands new requests to a generation, at once and without failing."""
+    """`adopt` hands new requests to a generation, at once and without failing.
 
-    def __init__(self, gateway: Gateway, adopt: Callable[[Gateway], None]) -> None:
+    `stamps` are of the files as they were when the gateway's rules were read, if that was in another process.
+    """
+
+    def __init__(self, gateway: Gateway, adopt: Callable[[Gateway], None], stamps: Stamps | None = None) -> None:
         self._lineage, self._adopt = gateway.lineage, adopt
         self._retired: list[tuple[Gateway, float]] = []
         self._watched = gateway.setup  # the newest that parsed, since the mend may come in a folder that it names
-        self._in_force = _files(gateway.setup, gateway.rules, self._stamps())
+        self._in_force = _files(gateway.setup, gateway.rules, stamps or self._stamps())
         self._retry_at: float | None = None
         for outcome in ("applied", "refused"):
             RELOADS.labels(outcome)
+
+    @property
+    def stamps_in_force(self) -> Stamps:
+        return dict(self._in_force.stamps)
 
     @asynccontextmanager
     async def serving(self) -> AsyncIterator[None]:
@@ -66,7 +73,7 @@ class Reloader:
 
     async def _watch(self, asked: asyncio.Event) -> None:
         # Nothing counts as tried, because the files may have changed while the gateway started.
-        seen: _Stamps | None = None
+        seen: Stamps | None = None
         tried = seen
         while self._lineage.closes_at is None:
             with suppress(TimeoutError):
@@ -172,7 +179,7 @@ class Reloader:
         live = [self._lineage.current, *(gateway for gateway, _ in self._retired)]
         await self._lineage.parts.close(but=[part for one in live for part in (one.team, *one.mcp.values())])
 
-    def _stamps(self) -> _Stamps:
+    def _stamps(self) -> Stamps:
         paths = [self._watched.file] if self._watched.file else []
         with suppress(SetupError):  # reading will say what is wrong
             paths += listed(self._watched)
@@ -190,5 +197,5 @@ async def _save(gateway: Gateway) -> None:
         logger.error("Commands on the store need --config, or they may take an earlier configuration. %s", error)
 
 
-def _files(setup: Setup, rules: Rules | None, stamps: _Stamps) -> watch.Files:
+def _files(setup: Setup, rules: Rules | None, stamps: Stamps) -> watch.Files:
     return watch.Files(stamps, {**({setup.file: setup.source} if setup.file else {}), **(rules.files if rules else {})})

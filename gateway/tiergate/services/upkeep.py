@@ -31,6 +31,8 @@ async def announce(gateway: Gateway, kind: EventType) -> None:
 def warnings(gateway: Gateway) -> dict[str, str]:
     """What an operator should mend, though calls are being decided."""
     found = {"reload": gateway.lineage.refusal, "policy": gateway.team and gateway.team.recent_fault}
+    if missing := gateway.lineage.missing_workers:
+        found["workers"] = f"Workers that are not serving: {missing}. The gateway's log says why."
     return {name: cause for name, cause in found.items() if cause}
 
 

@@ -20,14 +20,23 @@ _OF_THE_HOP = (b"connection", b"keep-alive", b"transfer-encoding", b"expect", b"
 
 
 class Handover:
-    """`addresses` are the Unix sockets of all the workers, and `slot` says which is this one's."""
+    """`addresses` are all the workers' Unix sockets, and `slot` says which is this one's. `admit` bounds trips."""
 
-    def __init__(self, app: ASGIApp, gateway: Callable[[], Gateway], addresses: Sequence[str], slot: int) -> None:
-        self._app, self._gateway, self._addresses, self._own = app, gateway, addresses, addresses[slot]
+    def __init__(
+        self,
+        app: ASGIApp,
+        gateway: Callable[[], Gateway],
+        admit: Callable[[Gateway, ASGIApp], ASGIApp],
+        addresses: Sequence[str],
+        slot: int,
+    ) -> None:
+        self._app, self._gateway, self._admit = app, gateway, admit
+        self._addresses, self._own = addresses, addresses[slot]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["path"].startswith("/proxy/") and (owner := self._owner(scope)) != self._own:
-            return await _Trip(scope, receive, send).to(owner)
+            trip = self._admit(self._gateway(), lambda *request: _Trip(*request).to(owner))
+            return await trip(scope, receive, send)
         return await self._app(scope, receive, send)
 
     def _owner(self, scope: Scope) -> str:
@@ -103,7 +112,7 @@ class _Trip:
     async def _give_up(self, *, reached: bool) -> None:
         if self._answering:
             return  # the server breaks the connection, so that half an answer is not taken for a whole one
-        fate = "ended before it answered, so a call may have run" if reached else "is stopping. Nothing was sent"
+        fate = "ended before it answered, so a call may have run" if reached else "is down. Nothing was sent"
         refusal = messages.error(None, messages.INTERNAL_ERROR, f"The worker that holds this MCP server {fate}.")
         await JSONResponse(refusal, 502 if reached else 503)(self._scope, self._receive, self._send)
 
