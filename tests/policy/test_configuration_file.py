@@ -123,7 +123,7 @@ REFUSED = {
         "backends: {a: {kind: mcp, url: 'http://example.com', command: [serve]}}",
         "url does not apply to an mcp backend with a command",
     ),
-    "an unknown backend": ("backends: {a: {kind: smtp, url: 'http://example.com'}}", "backends.a.kind should be 'http'"),
+    "an unknown backend": ("backends: {a: {kind: smtp}}", "backends.a.kind should be 'http'"),
     "a variable without braces": ("policy: {url: $OPA_URL}", "line 1: write ${NAME}, with braces"),
     "a budget of money": ("brief: {budget: {usd: $5}}", "brief.budget.usd should be a plain number"),
     # Nor must a rule that can never match.

@@ -75,8 +75,10 @@ def _copy(setup: Setup, engine: Engine, copy: DataFolder, keys: bool) -> Backup:
         copy.save_keyring(keyring)
     # Restored without the file that it held, the folder would be served with none of the team's rules.
     configuration = setup.file if keys and setup.file and setup.file.parent == setup.data else None
-    for path in (folder.erasures, folder.retention_paused, configuration):
-        if path and path.exists():
+    if configuration:
+        replace_file(copy.path / configuration.name, setup.source)
+    for path in (folder.erasures, folder.retention_paused):
+        if path.exists():
             replace_file(copy.path / path.name, path.read_bytes())
     has_rego = keys and _copy_rego(setup, copy.path)
     records = verify_store(alone, keys=keyring.public).records

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from sqlalchemy import Connection, Engine
@@ -134,7 +134,8 @@ class Store:
 
     def _drop_at_hand(self) -> None:
         if self._at_hand:
-            self._at_hand.invalidate()
+            with suppress(SQLAlchemyError, sqlite3.Error):
+                self._at_hand.close()
             self._at_hand = None
 
     async def _in_time(self, result: asyncio.Future[T]) -> T:

@@ -113,7 +113,8 @@ class _Trip:
         if self._answering:
             return  # the server breaks the connection, so that half an answer is not taken for a whole one
         fate = "ended before it answered, so a call may have run" if reached else "is down. Nothing was sent"
-        refusal = messages.error(None, messages.INTERNAL_ERROR, f"The worker that holds this MCP server {fate}.")
+        code = messages.INTERNAL_ERROR if reached else messages.BUSY
+        refusal = messages.error(None, code, f"The worker that holds this MCP server {fate}.")
         await JSONResponse(refusal, 502 if reached else 503)(self._scope, self._receive, self._send)
 
 
