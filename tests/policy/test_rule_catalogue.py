@@ -97,7 +97,7 @@ def test_other_rules_have_examples_in_words_and_name_their_test(rule):
 def test_the_rules_that_take_no_exception_are_those_that_the_policy_holds_firm():
     sources = [path for path in (ROOT / "policies").rglob("*.rego") if not path.stem.endswith("_test")]
     rego = "".join(path.read_text() for path in sources)
-    failures = [error.rule for error in UnavailableError.__subclasses__()]
+    failures = [error.rule for kind in UnavailableError.__subclasses__() for error in (kind, *kind.__subclasses__())]
     firm = re.findall(r'finding\.firm\("([\w.]+)"', rego)
     assert {*firm, *failures} == {rule for rule, entry in catalogue().items() if entry.attributes is None}
 
