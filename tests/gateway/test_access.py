@@ -5,6 +5,7 @@ import re
 from sqlmodel import SQLModel
 
 from serving import APPLICATION, PUSH, Client
+from tiergate.api import openapi
 from tiergate.api.app import create_app
 from tiergate.services import keys
 from tiergate.services.callers import operator
@@ -152,7 +153,7 @@ def test_revoking_a_key_ends_its_run_tokens_at_once(serve, database):
     run = gateway.agent.open()
     assert run.bash("ls", once="a").status == 200
 
-    gateway.inside(keys.revoke(gateway.parts.ledger, operator(), "builder", keys.Revocation()))
+    gateway.inside(keys.revoke(gateway.parts.ledger, operator(), "builder", keys.KeyRevocation()))
 
     assert [run.bash("ls").status, run.client.get("/v1/runs").status, gateway.agent.get("/v1/runs").status] == [401] * 3
     assert run.bash("ls", once="a").status == 401
@@ -175,3 +176,9 @@ def test_metrics_take_no_label_from_a_caller(serve):
     assert 'tiergate_decisions_total{kind="step",verdict="deny"}' in text
     assert 'tiergate_rule_matches_total{rule="scope.protected"}' in text
     assert not any(word in text for word in (run.id, "a-tool-of-my-own", "builder"))
+
+
+def test_no_two_bodies_share_a_name_in_the_openapi_document(serve):
+    serve()
+
+    assert len({model.__name__ for model in openapi._MODELS}) == len(openapi._MODELS) > 10

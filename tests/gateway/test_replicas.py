@@ -44,10 +44,10 @@ def test_the_lease_has_one_holder_until_it_resigns_or_stops_answering(serve, dat
 
     look(second)
     assert look(second, third)[1:].count(True) == 1
+    monkeypatch.setattr(leading, "ANSWER_SECONDS", 3600)
     assert look(first).count(True) == 1
     assert not first.held
 
-    monkeypatch.setattr(leading, "ANSWER_SECONDS", 3600)
     gateway.inside((second if second.held else third).resign())
     assert look(first) == [True, False, False]
 

@@ -77,7 +77,10 @@ def status_of(pid):
 
 
 def has_ended(pid):
-    return status_of(pid)[0] == "Z"
+    """Its first thread is a zombie before the others have let go of its sockets."""
+    with suppress(FileNotFoundError, ProcessLookupError):
+        return status_of(pid)[0] == "Z" and len(list(Path(f"/proc/{pid}/task").iterdir())) <= 1
+    return True
 
 
 def listens(client):

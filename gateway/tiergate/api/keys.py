@@ -8,7 +8,7 @@ from tiergate.api.exchange import Exchange, reply
 from tiergate.api.openapi import described
 from tiergate.services import identity, keys
 from tiergate.services.identity import Me
-from tiergate.services.keys import Expiry, IssuedKey, KeyView, NewKey, Revocation, Rotation
+from tiergate.services.keys import Expiry, IssuedKey, KeyRevocation, KeyView, NewKey, Rotation
 from tiergate.services.views import Listing
 
 
@@ -35,7 +35,9 @@ def install(app: FastAPI, exchange: Exchange) -> None:
     async def expire_key(request: Request, key: str) -> Response:
         return await exchange.post(request, Expiry, KeyView, lambda who, body: keys.expire(ledger, who, key, body))
 
-    @app.post("/v1/keys/{key}/revoke", **described(Listing[KeyView], Revocation))
+    @app.post("/v1/keys/{key}/revoke", **described(Listing[KeyView], KeyRevocation))
     async def revoke_key(request: Request, key: str) -> Response:
         answer = Listing[KeyView]
-        return await exchange.post(request, Revocation, answer, lambda who, body: keys.revoke(ledger, who, key, body))
+        return await exchange.post(
+            request, KeyRevocation, answer, lambda who, body: keys.revoke(ledger, who, key, body)
+        )

@@ -118,7 +118,7 @@ def revoke(
     """End the use of a key, of its sessions, and of the run tokens that it was given."""
     from tiergate.services import keys
 
-    for one in _change(Place(at, key, config, data), keys.revoke, name, keys.Revocation, reason=reason)["items"]:
+    for one in _change(Place(at, key, config, data), keys.revoke, name, keys.KeyRevocation, reason=reason)["items"]:
         say(f"Revoked {one['id']} ({one['name']}).")
 
 

@@ -44,7 +44,7 @@ class Expiry(Model):
     after: Seconds | None = Field(None, description="How long the key still works. Without it, it expires now.")
 
 
-class Revocation(Model):
+class KeyRevocation(Model):
     reason: str | None = None
 
 
@@ -145,7 +145,7 @@ async def expire(ledger: Ledger, caller: Caller, name_or_id: str, request: Expir
 
 
 @_afresh
-async def revoke(ledger: Ledger, caller: Caller, name_or_id: str, request: Revocation) -> Listing[KeyView]:
+async def revoke(ledger: Ledger, caller: Caller, name_or_id: str, request: KeyRevocation) -> Listing[KeyView]:
     """Ends run tokens and sessions too. A person's name also reaches the sessions that they began without a key."""
     found, now = await _reached(ledger, caller, "revoke a key", name_or_id), ledger.store.now()
     resting = await ledger.store.read(keys.resting_on, [key.id for key in found])

@@ -7,7 +7,7 @@ from starlette.responses import Response
 from tiergate.console.visit import PAGE_SIZE, Route, Visit
 from tiergate.core.events import Role
 from tiergate.services import keys, runs
-from tiergate.services.keys import Expiry, IssuedKey, NewKey, Revocation, Rotation
+from tiergate.services.keys import Expiry, IssuedKey, KeyRevocation, NewKey, Rotation
 
 
 async def listed(visit: Visit, issued: IssuedKey | None = None) -> Response:
@@ -34,7 +34,7 @@ async def expire(visit: Visit) -> Response:
 
 
 async def revoke(visit: Visit) -> Response:
-    await keys.revoke(visit.gateway.ledger, visit.caller, visit.id, visit.given(Revocation))
+    await keys.revoke(visit.gateway.ledger, visit.caller, visit.id, visit.given(KeyRevocation))
     return visit.go("/keys")
 
 
