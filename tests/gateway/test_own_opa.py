@@ -65,8 +65,8 @@ def gateway(tmp_path_factory, opa):
         rule("opa.runtime().env.A_SECRET_OF_THE_GATEWAY"),
     ]
     folder = tmp_path_factory.mktemp("own")
-    here = with_files(folder, {"rego/a.rego": PACKAGE + "".join(rules), "shared/lib.rego": "package lib\n"})
-    (folder / "rego/lib.rego").symlink_to("../shared/lib.rego")
+    here = with_files(folder, {"rego/a.rego": PACKAGE + "".join(rules), "common/lib.rego": "package lib\n"})
+    (folder / "rego/lib.rego").symlink_to("../common/lib.rego")
     running = ThreadedGateway(here)
     yield running
     process = running.parts.team.opa.process
@@ -173,9 +173,9 @@ def test_a_rule_that_fails_on_one_call_denies_that_call(gateway, tool, arguments
 
 def test_agents_may_read_the_rules_and_not_change_them(gateway, opa):
     folder, socket = gateway.place.folder, gateway.parts.team.opa.process.socket
-    changes = [f"touch {folder}/rego/new.rego", f"mv {folder}/rego /tmp/old", f"touch {folder}/shared/lib.rego"]
+    changes = [f"touch {folder}/rego/new.rego", f"mv {folder}/rego /tmp/old", f"touch {folder}/common/lib.rego"]
     changes += [f"touch {opa}", f"rm {socket}"]
-    harmless = [f"cat {folder}/rego/a.rego", f"touch {folder}/shared/notes", f"rm {socket.parents[1]}/*.log"]
+    harmless = [f"cat {folder}/rego/a.rego", f"touch {folder}/common/notes", f"rm {socket.parents[1]}/*.log"]
 
     denied = [one for one in changes + harmless if "scope.protected" in gateway.agent.open().bash(one)["rules"]]
 
