@@ -9,7 +9,7 @@ import stat
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from http.client import HTTPConnection
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -33,6 +33,7 @@ REGO = REGO_CUT_OFF + DENIAL % ("no-gifts", "give")
 class Supervised:
     def __init__(self, place):
         self.place, self.log, self.temp = place, place.folder / "server.log", TemporaryDirectory()
+        self.heard = 0
         command = [sys.executable, "-m", "tiergate", "serve", "--port", "0", "--workers", "2"]
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
@@ -45,7 +46,8 @@ class Supervised:
 
     @property
     def said(self):
-        return self.log.read_text()
+        """Since the test began."""
+        return self.log.read_text()[self.heard :]
 
     @property
     def workers(self):
@@ -59,6 +61,11 @@ class Supervised:
     @property
     def warnings(self):
         return Client(self.url, None).get("/readyz")["warnings"]
+
+    @property
+    def allowed(self):
+        metrics = Client(self.url).get("/metrics").text
+        return sum(map(float, re.findall(r'tiergate_decisions_total{kind="step",verdict="allow"} (\S+)', metrics)))
 
     def client(self, name, role):
         return Client(self.url, self.place.cli("keys", "create", name, "--role", role, check=True).stdout.strip())
@@ -83,6 +90,20 @@ def has_ended(pid):
     return True
 
 
+def command_of(pid):
+    return Path(f"/proc/{pid}/cmdline").read_bytes()
+
+
+@contextmanager
+def stopped(pid):
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        eventually(lambda: status_of(pid)[0] == "T")
+        yield
+    finally:
+        os.kill(pid, signal.SIGCONT)
+
+
 def listens(client):
     with suppress(OSError):
         return client.get("/healthz").status == 200
@@ -96,29 +117,63 @@ def runner():
     receiver.stop()
 
 
+class Shared(Supervised):
+    def __init__(self, folder, runner):
+        backends = {"files": {"kind": "mcp", "command": BARE}, "runner": {"kind": "http", "url": runner.url}}
+        self.config, self.rego = QUICK | {"backends": backends, "policy": {"dir": "rego"}}, folder / "rego/rules.rego"
+        self.rego.parent.mkdir()
+        self.rego.write_text(REGO)
+        super().__init__(Place(folder, self.config))
+        self.agent, self.reviewer = self.client("builder", "agent"), self.client("reviewer-a", "reviewer")
+
+    def deny(self, tool):
+        rule = {"id": f"no-{tool}s", "tool": tool, "verdict": "deny"}
+        self.place.config.write_text(yaml.safe_dump(self.config | {"rules": [rule]}))
+
+    def reload(self):
+        before = self.said.count("Reloaded")
+        self.process.send_signal(signal.SIGHUP)
+        eventually(lambda: self.said.count("Reloaded") == before + 2)
+
+    def reset(self):
+        if (self.place.config.read_text(), self.rego.read_text()) != (yaml.safe_dump(self.config), REGO):
+            # With a rule that is new, so that each worker says when it has reloaded.
+            self.config["rules"] = [{"id": f"mark-{self.heard}", "tool": "mark", "verdict": "deny"}]
+            self.place.config.write_text(yaml.safe_dump(self.config))
+            self.rego.write_text(REGO)
+            self.reload()
+        self.heard += len(self.said)
+
+
 @pytest.fixture(scope="module")
-def gateway(tmp_path_factory, runner):
-    """Its tests run in order, and the last ends it."""
-    backends = {"files": {"kind": "mcp", "command": BARE}, "runner": {"kind": "http", "url": runner.url}}
+def running():
+    with ExitStack() as stack:
+        yield stack, []
+
+
+@pytest.fixture
+def gateway(request, tmp_path_factory, runner, running):
+    """Starting one takes seconds, so a test gets the last one's, unless that test ended it or failed."""
     if not shutil.which("opa"):
         missing("These tests need opa.")
-    place = Place(tmp_path_factory.mktemp("workers"), QUICK | {"backends": backends, "policy": {"dir": "rego"}})
-    (place.folder / "rego").mkdir()
-    (place.folder / "rego/rules.rego").write_text(REGO)
-    up = Supervised(place)
-    up.agent, up.reviewer = up.client("builder", "agent"), up.client("reviewer-a", "reviewer")
+    (stack, spare), failures = running, request.session.testsfailed
+    if not spare:
+        spare.append(Shared(tmp_path_factory.mktemp("workers"), runner))
+        stack.callback(spare[0].stop)
+    (up := spare.pop()).reset()
     yield up
-    up.stop()
+    if up.process.poll() is None and request.session.testsfailed == failures:
+        spare.append(up)
 
 
 def test_it_greets_once_and_counts_every_workers_steps_against_one_budget(gateway):
-    run = gateway.agent.open(budget={"steps": 20})
+    run, before = gateway.agent.open(budget={"steps": 20}), gateway.allowed
 
     with ThreadPoolExecutor(8) as pool:
         verdicts = list(pool.map(lambda number: run.bash(f"cat {number}.md")["verdict"], range(40)))
 
-    assert (verdicts.count("allow"), len(gateway.workers), gateway.said.count("is listening")) == (20, 2, 1)
-    assert 'tiergate_decisions_total{kind="step",verdict="allow"} 20.0' in gateway.agent.get("/metrics").text
+    assert (verdicts.count("allow"), gateway.allowed - before) == (20, 20)
+    assert (len(gateway.workers), gateway.log.read_text().count("is listening")) == (2, 1)
     assert [stat.S_IMODE(folder.stat().st_mode) for folder in gateway.folders] == [0o700]
 
 
@@ -128,13 +183,9 @@ class Through:
     def __init__(self, gateway, owner):
         self.key, self._connection = gateway.agent.key, HTTPConnection(gateway.url.removeprefix("http://"), timeout=60)
         # While the owner is stopped, only the other can accept.
-        os.kill(owner, signal.SIGSTOP)
-        try:
-            eventually(lambda: status_of(owner)[0] == "T")
+        with stopped(owner):
             self._connection.request("GET", "/healthz")
             self._connection.getresponse().read()
-        finally:
-            os.kill(owner, signal.SIGCONT)
 
     def start(self, message, headers, verb="POST"):
         body = message and json.dumps(message)
@@ -167,11 +218,8 @@ def test_an_mcp_session_is_reached_through_any_worker(gateway):
 
 
 def test_a_killed_worker_is_replaced_under_the_rules_in_force_and_its_call_is_not_repeated(gateway):
-    config = yaml.safe_load(gateway.place.config.read_text())
-    rule = {"id": "no-refunds", "tool": "refund", "verdict": "deny"}
-    gateway.place.config.write_text(yaml.safe_dump(config | {"rules": [rule]}))
-    gateway.process.send_signal(signal.SIGHUP)
-    eventually(lambda: gateway.said.count("Reloaded") == 2)
+    gateway.deny("refund")
+    gateway.reload()
     gateway.place.config.write_text("rules: nonsense")
     eventually(lambda: gateway.said.count("Not reloaded") == 2)
 
@@ -182,15 +230,12 @@ def test_a_killed_worker_is_replaced_under_the_rules_in_force_and_its_call_is_no
     eventually(lambda: '"hang"' in gateway.reviewer.get(f"/v1/runs/{newest_run(gateway)}/records?limit=200").text)
     # Both the worker that passed it on and the one that holds it count it.
     eventually(lambda: 'tiergate_in_flight_requests{lane="calls"} 2.0' in gateway.agent.get("/metrics").text)
-    (rego := gateway.place.folder / "rego/rules.rego").write_text(REGO + "nonsense {{")
-    gateway.process.send_signal(signal.SIGSTOP)  # so that the slot stays empty
-    try:
+    gateway.rego.write_text(REGO + "nonsense {{")
+    with stopped(gateway.process.pid):  # so that the slot stays empty
         os.kill(owner, signal.SIGKILL)
         lost = waiting.getresponse()
         eventually(lambda: has_ended(owner))
         status, refused = late.send(request("ping"), session.headers)
-    finally:
-        gateway.process.send_signal(signal.SIGCONT)
 
     assert (lost.status, b"may have run" in lost.read()) == (502, True)
     assert (status, "Nothing was sent" in refused["error"]["message"]) == (503, True)
@@ -200,8 +245,26 @@ def test_a_killed_worker_is_replaced_under_the_rules_in_force_and_its_call_is_no
     assert Session(gateway.agent).refusal("refund")["rules"] == ["custom.no-refunds"]
     assert (len(gateway.workers - {owner}), "ended by signal 9" in gateway.said) == (2, True)
     assert not list(gateway.folders[0].glob(f"gauge_live*_{owner}.db"))
-    rego.write_text(REGO)
-    gateway.place.config.write_text(yaml.safe_dump(config | {"rules": [rule]}))
+
+
+def test_a_sighup_that_no_worker_hears_reaches_both_replacements_though_the_files_break_meanwhile(gateway):
+    run, old = gateway.agent.open(), gateway.workers
+    for pid in old:
+        os.kill(pid, signal.SIGKILL)
+    eventually(lambda: not gateway.workers & old)
+    gateway.deny("refund")
+    gateway.rego.write_text(REGO_CUT_OFF)  # which only a SIGHUP gets through
+    gateway.process.send_signal(signal.SIGHUP)
+    late = eventually(lambda: [pid for pid in gateway.workers if b"tiergate worker" in command_of(pid)])[0]
+
+    with stopped(late):
+        assert run.call("refund", {})["rules"] == ["custom.no-refunds"]
+        gateway.place.config.write_text("rules: nonsense")
+        eventually(lambda: "Not reloaded" in gateway.said)
+    eventually(lambda: "workers" not in gateway.warnings)
+
+    with stopped(*gateway.workers - {late}):
+        assert [run.call(tool, {})["rules"] for tool in ("refund", "give")] == [["custom.no-refunds"], []]
 
 
 def test_a_lost_folder_is_replaced_and_the_new_workers_refuse_what_the_old_ones_did(gateway):
@@ -209,7 +272,7 @@ def test_a_lost_folder_is_replaced_and_the_new_workers_refuse_what_the_old_ones_
     assert "scope.protected" in run.bash(f"rm -r {folder}")["rules"]
     # While this link is there, a new worker cannot even list the rules.
     (link := gateway.place.folder / "rego/more").symlink_to("absent")
-    link.with_name("rules.rego").write_text(REGO_CUT_OFF)
+    gateway.rego.write_text(REGO_CUT_OFF)
 
     shutil.rmtree(folder)
     eventually(lambda: all(map(has_ended, workers)))
@@ -242,7 +305,7 @@ def test_sigterm_drains_every_worker_and_leaves_a_signed_log(gateway, runner):
 
     assert (step.result()["outcome"], gateway.process.wait(60)) == ("done", 0)
     assert (gateway.place.verify().unsigned, gateway.folders, all(map(has_ended, workers))) == (0, [], True)
-    assert "Traceback" not in gateway.said
+    assert "Traceback" not in gateway.log.read_text()
 
 
 @pytest.mark.parametrize("database", ["postgresql"], indirect=True)

@@ -23,6 +23,7 @@ from tiergate.config.setup import Setup
 from tiergate.errors import SetupError, TiergateError
 from tiergate.fronts.mcp.handover import Handover
 from tiergate.services.gateway import Gateway
+from tiergate.services.reloading import Reading
 from tiergate_classifiers.secrets import Redactor
 
 Greet = Callable[[Gateway, str], Awaitable[None]]
@@ -106,9 +107,12 @@ async def _serve(orders: Orders, line: Line) -> None:
         server.gateway.lineage.refusal = orders.refusal
         app = cast(ASGIApp, server.config.app)
         server.config.app = Handover(app, lambda: server.gateway, Admission, orders.addresses, orders.slot)
+        line.send("loaded")
+        # Loading took seconds, and no request may meet the rules of that time.
+        await _obey(server, line)
         private = _private(orders.addresses[orders.slot])
         line.send("ready")
-        tasks = [loop.create_task(_obey(server, line)), loop.create_task(_beat(server, line, orders))]
+        tasks = [loop.create_task(_obey(server, line)), loop.create_task(_beat(server, line, orders.refusal))]
         try:
             await server.serve([public, private])
         finally:
@@ -132,8 +136,16 @@ def _drain(server: Server) -> None:
 
 
 async def _obey(server: Server, line: Line) -> None:
+    """Returns once it has caught up, or the line has ended."""
     while heard := await line.receive():
         match heard:
+            case ("in force", Reading() as reading):
+                server.reloader.offer(reading)
+            case ("catch up", bool(owes_reload)):
+                await server.reloader.follow()
+                if owes_reload:
+                    await server.reloader.reload(insisted=True)
+                return
             case ("greet", greet):
                 with suppress(TiergateError):
                     await greet(server.gateway, server.url)
@@ -148,15 +160,16 @@ async def _obey(server: Server, line: Line) -> None:
     _drain(server)
 
 
-async def _beat(server: Server, line: Line, orders: Orders) -> None:
+async def _beat(server: Server, line: Line, refusal: str | None) -> None:
     """Tells only of changes, so that a worker which started late does not undo a sibling's news."""
-    in_force, refusal = orders.in_force, orders.refusal
+    read_at = 0.0
     while True:
-        line.send("beat")
-        if in_force != (in_force := server.in_force):
-            line.send("reloaded", in_force)
+        if read_at != (read_at := server.reloader.read_at):
+            line.send("reloaded", server.reloader.reading)
         if refusal != (refusal := server.gateway.lineage.refusal):
             line.send("refused", refusal)
+        # Last, so that a SIGHUP counts as answered only when its outcome is known.
+        line.send("beat", server.reloader.insisted_at)
         await asyncio.sleep(BEAT_SECONDS)
 
 

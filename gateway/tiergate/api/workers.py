@@ -22,6 +22,7 @@ from tiergate.api.worker import BEAT_SECONDS, Greet, Line, Orders, seconds_to_en
 from tiergate.config.setup import Setup
 from tiergate.errors import SetupError
 from tiergate.policy.rego_folder import Rules
+from tiergate.services.reloading import Reading
 from tiergate.services.upgrade import upgrade
 from tiergate_classifiers.secrets import Redactor
 
@@ -58,13 +59,12 @@ class _Worker:
     def __init__(self, process: asyncio.subprocess.Process, line: Line) -> None:
         self.process, self.line = process, line
         self.ready_since: float | None = None
-        self.owed_reload = False
+        self.loaded = False
         self.failure: str | None = None
 
     def reload(self) -> None:
-        # Until it is up it may have no handler, and the signal would end it.
-        self.owed_reload = self.ready_since is None
-        if not self.owed_reload:
+        # Until then it may have no handler, and the signal would end it.
+        if self.loaded:
             with suppress(ProcessLookupError):
                 self.process.send_signal(signal.SIGHUP)
 
@@ -78,6 +78,8 @@ class _Supervisor:
     def __init__(self, in_force: InForce, greet: Greet, public: socket.socket, slots: int) -> None:
         self._in_force, self._greet, self._public, self._slots = in_force, greet, public, range(slots)
         self._refusal: str | None = None
+        self._newest: Reading | None = None
+        self._unanswered: float | None = None  # the time of a SIGHUP on which no worker has reported
         self._folder = _new_folder()
         self._workers: dict[int, _Worker] = {}
         self._stopping = asyncio.Event()
@@ -122,6 +124,7 @@ class _Supervisor:
             worker.kill()
 
     def _reload(self) -> None:
+        self._unanswered = time.monotonic()
         for worker in self._workers.values():
             worker.reload()
 
@@ -201,16 +204,22 @@ class _Supervisor:
     async def _listen(self, worker: _Worker) -> None:
         while (word := await self._next(worker)) is not None:
             match word:
+                case ("loaded", _):
+                    worker.loaded = True
+                    if self._newest:
+                        worker.line.send("in force", self._newest)
+                    worker.line.send("catch up", self._unanswered is not None)
                 case ("ready", _):
                     worker.ready_since = time.monotonic()
-                    if worker.owed_reload:
-                        worker.reload()
                     self._tell("missing", self._missing)
                     if not self._up and not self._missing:
                         self._up = True
                         worker.line.send("greet", self._greet)
-                case ("reloaded", InForce() as in_force):
-                    self._in_force = in_force
+                case ("reloaded", Reading() as reading) if not self._newest or reading.at > self._newest.at:
+                    self._in_force, self._newest = InForce(reading.setup, reading.rules, reading.stamps), reading
+                    self._tell("in force", reading)
+                case ("beat", float(insisted_at)) if self._unanswered and insisted_at >= self._unanswered:
+                    self._unanswered = None
                 case ("refused", str() | None as refusal):
                     self._refusal = refusal
                 case ("failed", str(cause)):

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from operator import attrgetter
 from pathlib import Path
+from typing import NamedTuple
 
 from prometheus_client import Counter, Gauge
 
@@ -34,6 +35,15 @@ REFUSED = Gauge("tiergate_reload_refused", "Whether the files hold a refused cha
 logger = logging.getLogger(__name__)
 
 
+class Reading(NamedTuple):
+    """What one worker put in force. The files may have moved on to something refused before its siblings read them."""
+
+    setup: Setup
+    rules: Rules | None
+    stamps: Stamps
+    at: float  # on the monotonic clock, which a machine's processes share
+
+
 class Reloader:
     """`adopt` hands new requests to a generation, at once and without failing.
 
@@ -46,12 +56,21 @@ class Reloader:
         self._watched = gateway.setup  # the newest that parsed, since the mend may come in a folder that it names
         self._in_force = _files(gateway.setup, gateway.rules, stamps or self._stamps())
         self._retry_at: float | None = None
+        self._offered: Reading | None = None
+        self._changing = asyncio.Lock()
+        self.read_at = 0.0  # when the files last held what is in force
+        self.insisted_at = 0.0  # when the last reload that was insisted on began; set once it has ended
         for outcome in ("applied", "refused"):
             RELOADS.labels(outcome)
 
     @property
-    def stamps_in_force(self) -> Stamps:
-        return dict(self._in_force.stamps)
+    def reading(self) -> Reading:
+        gateway = self._lineage.current
+        return Reading(gateway.setup, gateway.rules, dict(self._in_force.stamps), self.read_at)
+
+    def offer(self, reading: Reading) -> None:
+        """The watcher will follow it, unless this process has read the files since."""
+        self._offered = reading
 
     @asynccontextmanager
     async def serving(self) -> AsyncIterator[None]:
@@ -74,7 +93,7 @@ class Reloader:
     async def _watch(self, asked: asyncio.Event) -> None:
         # Nothing counts as tried, because the files may have changed while the gateway started.
         seen: Stamps | None = None
-        tried = seen
+        tried, follow_at = seen, 0.0
         while self._lineage.closes_at is None:
             with suppress(TimeoutError):
                 async with asyncio.timeout(LOOK_SECONDS):
@@ -84,34 +103,58 @@ class Reloader:
             try:
                 before, seen = seen, await asyncio.to_thread(self._stamps)
                 due = seen != tried or (self._retry_at is not None and time.monotonic() >= self._retry_at)
+                changed = False
                 if insisted or (due and seen == before):
                     tried = seen
-                    if await self.reload(insisted=insisted):
-                        # A generation is a cycle that holds wasm memory, which the collector does not count.
-                        gc.collect()
+                    changed = await self.reload(insisted=insisted)
+                if time.monotonic() >= follow_at:
+                    try:
+                        changed |= await self.follow()
+                    except Exception as error:
+                        follow_at = time.monotonic() + _RETRY_SECONDS
+                        self._refuse(error)
                 await self._release()
+                if changed:
+                    # A generation is a cycle that holds wasm memory, which the collector does not count.
+                    gc.collect()
             except Exception:
                 logger.exception("Watching the configuration failed")
 
     async def reload(self, *, insisted: bool = False) -> bool:
         """Whether it changed anything. With `insisted`, a file that looks unfinished is taken to be meant."""
-        old, self._retry_at = self._lineage.current, None
-        try:
-            setup, rules, files = await asyncio.to_thread(self._read, insisted)
-            changed = setup.source != old.setup.source or rules != old.rules
-            new = await self._prepare(setup, rules, files) if changed else old
-        except _MovingError:
-            self._retry_at = time.monotonic()
-        except Exception as error:
-            self._refuse(error)
-        else:
-            self._in_force, self._lineage.refusal = files, None
-            REFUSED.set(0)
-            if changed:
-                self._switch(old, new)
-                await _save(new)
+        async with self._changing:
+            old, began, self._retry_at = self._lineage.current, time.monotonic(), None
+            try:
+                setup, rules, files = await asyncio.to_thread(self._read, insisted)
+                new = await self._prepare(setup, rules, dict(files.stamps))
+            except _MovingError:
+                self._retry_at = time.monotonic()
+            except Exception as error:
+                self._refuse(error)
+            else:
+                self._in_force, self.read_at, self._lineage.refusal = files, began, None
+                REFUSED.set(0)
+                if new is not old:
+                    self._switch(old, new)
+                    await _save(new)
+            if insisted:
+                self.insisted_at = began
         await self._release()
         return self._lineage.current is not old
+
+    async def follow(self) -> bool:
+        """Puts in force what was offered, if that was read later. Whether it changed anything."""
+        async with self._changing:
+            old, offered = self._lineage.current, self._offered
+            if offered is None or offered.at <= self.read_at:
+                return False
+            new = await self._prepare(offered.setup, offered.rules, None)
+            self._in_force, self.read_at = _files(offered.setup, offered.rules, offered.stamps), offered.at
+            if new is not old:
+                self._switch(old, new)
+                # Whether the files are refused depends on what is in force.
+                self._retry_at = time.monotonic()
+            return new is not old
 
     def _read(self, insisted: bool) -> tuple[Setup, Rules | None, watch.Files]:
         old = setup = self._lineage.current.setup
@@ -132,15 +175,18 @@ class Reloader:
             raise SetupError(*doubt)
         return setup, rules, files
 
-    async def _prepare(self, setup: Setup, rules: Rules | None, files: watch.Files) -> Gateway:
+    async def _prepare(self, setup: Setup, rules: Rules | None, stamps: Stamps | None) -> Gateway:
+        """The generation in force, if nothing differs. The files must still have `stamps`, where those are given."""
         old = self._lineage.current
+        if setup.source == old.setup.source and rules == old.rules:
+            return old
         if old.backlog:
             raise StoreError("Earlier records still wait for the store.")
         new = await next_generation(old, setup, rules)
         if new.team and new.team is not old.team:
             await new.team.prove()
         # Starting OPA took a while. A writer that had only paused shows now.
-        if await asyncio.to_thread(self._stamps) != files.stamps:
+        if stamps is not None and await asyncio.to_thread(self._stamps) != stamps:
             raise _MovingError
         await upkeep.announce(new, "gateway.reloaded")
         return new
@@ -171,6 +217,8 @@ class Reloader:
 
     async def _release(self) -> None:
         """Closes what neither the generation in force nor a request of an earlier one still uses."""
+        if self._changing.locked():
+            return  # the generation that is being prepared has parts too
         now = time.monotonic()
         for gateway, _ in self._retired:
             # Only the generation in force hears of an erasure.
