@@ -15,6 +15,7 @@ from starlette.types import Receive, Scope, Send
 
 from tiergate.api import logs, memory
 from tiergate.api.app import create_app
+from tiergate.api.connection import Connection
 from tiergate.config.setup import Setup, note_served
 from tiergate.errors import SetupError
 from tiergate.policy.rego_folder import Rules
@@ -62,7 +63,7 @@ class Server(uvicorn.Server):
         super().__init__(
             uvicorn.Config(
                 self._switch,
-                http="httptools",
+                http=Connection,
                 ws="none",
                 lifespan="off",
                 log_config=None,
@@ -75,10 +76,6 @@ class Server(uvicorn.Server):
         self.gateway, self.url, self._listener = gateway, url, listener
         self.reloader = Reloader(gateway, self._adopt, stamps)
         self._owns_log = False
-
-    @property
-    def in_force(self) -> InForce:
-        return InForce(self.gateway.setup, self.gateway.rules, self.reloader.stamps_in_force)
 
     def take_log(self) -> None:
         self._owns_log = True
