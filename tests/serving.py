@@ -211,11 +211,14 @@ class ThreadedGateway:
             raise outcome
         self._server, self._loop = outcome
         self.url, self.parts = self._server.url, self._server.gateway
-        self.stranger = Client(self.url)
+        self.stranger, self.connections = Client(self.url), self._server.server_state.connections
+
+    def close(self):
+        self._loop.call_soon_threadsafe(self._server.close)
 
     def stop(self):
         if self._thread.is_alive():
-            self._loop.call_soon_threadsafe(self._server.close)
+            self.close()
             self._thread.join(60)
 
     def inside(self, coroutine):

@@ -96,7 +96,7 @@ async def _relayed(
     async def body() -> bytes:
         return data
 
-    visit: Any = SimpleNamespace(outlet=Outlet(send), gateway=SimpleNamespace(config=CONFIG))
+    visit: Any = SimpleNamespace(outlet=Outlet(send, lambda: None), gateway=SimpleNamespace(config=CONFIG))
     reply: Any = SimpleNamespace(status=200, headers={}, media_type="", body=body)
     reply.events = lambda: sse.events(arriving(data, split), CONFIG.limits.model_body)
     with suppress(NoReplyError):

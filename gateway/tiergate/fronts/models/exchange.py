@@ -116,6 +116,9 @@ class Exchange:
                     ending = await relay(visit, self._dialect, reply)
                 if self._chain:
                     await self._chain.keep_withheld(self._run)
+            except StoreError:
+                report.reason = "The store failed before the reply's end was sent."
+                raise
             finally:
                 watching.cancel()
                 report.marks = self._links()

@@ -14,14 +14,14 @@ _STREAM = {"content-type": "text/event-stream; charset=utf-8", "x-accel-bufferin
 
 
 class Outlet:
-    def __init__(self, send: Send) -> None:
+    def __init__(self, send: Send, hang_up: Callable[[], None]) -> None:
         self.status, self.headers = 200, proxy.Headers()
         self.own: dict[str, str] = {}  # headers, which errors carry too
         self.scrub = proxy.Scrubber()
         self.paid = False  # the model has answered
         self.patience: float | None = None
         self.error_event: Callable[[Json], Json] = dict
-        self._send, self._streaming = send, False
+        self._send, self._hang_up, self._streaming = send, hang_up, False
 
     async def stream(self, frames: list[bytes], *, last: bool = False) -> None:
         if not self._streaming and (frames or last):
@@ -57,4 +57,7 @@ class Outlet:
             async with asyncio.timeout(self.patience):
                 await self._send(message)
         except TimeoutError:
+            self._hang_up()
+            # The server hears of it in the loop's next turn, and until then takes an unfinished reply for a fault.
+            await asyncio.sleep(0)
             raise NoReplyError("the client stopped reading it", reached=True) from None

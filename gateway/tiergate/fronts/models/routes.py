@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from functools import partial
 from urllib.parse import quote, unquote
 
 from msgspec.json import encode
@@ -11,7 +12,7 @@ from starlette.types import Receive, Scope, Send
 from tiergate.backends import models
 from tiergate.backends.webhook import NoReplyError
 from tiergate.core import strict_json
-from tiergate.errors import ForbiddenError, InvalidError, NotFoundError, TiergateError
+from tiergate.errors import ForbiddenError, InvalidError, NotFoundError, StoreError, TiergateError
 from tiergate.fronts import proxy
 from tiergate.fronts.models import errors
 from tiergate.fronts.models.chat import Chat, Embeddings
@@ -24,7 +25,7 @@ from tiergate.fronts.models.responses import Responses
 from tiergate.fronts.models.secrets import Sieve
 from tiergate.fronts.models.visit import RefusedError, Visit
 from tiergate.fronts.requests import bearer, read_body
-from tiergate.services import identity, runs
+from tiergate.services import identity, runs, unstored
 from tiergate.services.gateway import Gateway
 
 _JUDGED: dict[tuple[str, str], type[Dialect]] = {
@@ -40,6 +41,7 @@ _HARMLESS = re.compile(
     re.ASCII,
 )
 _KEY_HEADERS = ("authorization", "x-api-key", "api-key")
+_PARTING_SECONDS = 0.5  # for a client to take its error from a gateway that is stopping
 
 
 class Front:
@@ -47,7 +49,7 @@ class Front:
         self._gateway, self._reader, self._taken = gateway, Reader(gateway), Recent[bool]()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request, outlet = Request(scope, receive), Outlet(send)
+        request, outlet = Request(scope, receive), Outlet(send, scope["state"]["hang_up"])
         name, _, path = request.path_params["backend"].partition("/")
         try:
             await self._answer(await self._admit(request, outlet, name, path))
@@ -59,6 +61,8 @@ class Front:
             status, body = errors.shaped(error, anthropic, self._gateway.ledger.redactor.text)
             if status == 403 or (status == 503 and outlet.paid):
                 outlet.own["x-should-retry"] = "false"
+            if self._gateway.closes_at is not None:
+                outlet.patience = _PARTING_SECONDS
             with suppress(NoReplyError):
                 await outlet.fail(status, body)
 
@@ -66,7 +70,14 @@ class Front:
         gateway, headers = self._gateway, request.headers
         used = [one for one in _KEY_HEADERS if headers.get(one, "").strip()]
         credential = headers[used[0]].strip() if used and used[0] != "authorization" else bearer(request)
-        caller = await identity.authenticate(gateway, credential)
+        asker = partial(identity.authenticate, gateway, credential)
+        try:
+            caller = await asker()
+        except StoreError as error:
+            asked = {"backend": name} if name in gateway.config.backends else {}
+            raise RefusedError(
+                unstored.deny(gateway, asker, "model", headers.get("tiergate-run"), asked, error)
+            ) from None
         caller.require("use a model", "agent", "worker")
         if (backend := gateway.config.backends.get(name)) is None:
             raise NotFoundError("No backend is at this path.", "Each is at /proxy/NAME.")
