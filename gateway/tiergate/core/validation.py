@@ -100,6 +100,9 @@ def _explain(model: type[BaseModel], found: ErrorDetails) -> str:
             return f"{where} should be a plain number, such as 2000000"
         case "missing":
             return f"{where} is missing"
+        case "model_type" if where:
+            known = ", ".join(_fields_at(model, found["loc"]))
+            return f"{where} should be an object of keys and values (known: {known})"
         case "model_type" | "dict_type":
             return f"{where or 'it'} should be an object of keys and values"
     message = found["msg"].removeprefix("Value error, ").rstrip(".")
