@@ -34,6 +34,13 @@ class Rate(Model):
     requests: Positive = Field(description="Requests that may come at once, and on average in each period.")
     per: Seconds = Field(60, description="That period.")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _is_spelt_out(cls, given: object) -> object:
+        if not isinstance(given, dict | cls):
+            raise ValueError("should have the keys requests and per, such as {requests: 600, per: 1m}")
+        return given
+
 
 class Agent(Model):
     profile: Profile | None = Field(None, description="In place of the general profile.")
