@@ -29,10 +29,11 @@ def resources(kind):
     return [one for path in MANIFESTS for one in yaml.safe_load_all(path.read_text()) if one["kind"] == kind]
 
 
-def validated(program, *words):
+def validated(program, *words, given=""):
     if not shutil.which(program):
         missing(f"This test needs {program}.")
-    done = subprocess.run([program, *words], cwd=DEPLOY, env=os.environ | ENVIRONMENT, capture_output=True, text=True)
+    env = os.environ | ENVIRONMENT
+    done = subprocess.run([program, *words], cwd=DEPLOY, env=env, input=given, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout + done.stderr
 
@@ -65,6 +66,10 @@ def test_the_dashboards_queries_are_promql(tmp_path):
     (tmp_path / "rules.yaml").write_text(yaml.safe_dump({"groups": [{"name": "dashboard", "rules": rules}]}))
 
     assert f"{len(queries)} rules found" in validated("promtool", "check", "rules", tmp_path / "rules.yaml")
+
+
+def test_the_metrics_follow_prometheus_conventions(serve):
+    assert validated("promtool", "check", "metrics", given=serve().stranger.get("/metrics").text) == ""
 
 
 def test_every_alert_is_seen_to_fire():

@@ -69,14 +69,14 @@ groups:
           summary: "{{ $labels.instance }} refused a change to its files, and keeps the old rules. /readyz says why."
 
       - alert: TiergateShedding
-        expr: sum by (lane) (rate(tiergate_turned_away_total{reason=~"requests|bytes"}[2m])) > 0
+        expr: sum by (lane) (rate(tiergate_requests_turned_away_total{reason=~"requests|bytes"}[2m])) > 0
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: "The lane {{ $labels.lane }} is full. Look for a slow store or backend, or add workers."
 
       - alert: TiergateSlowDecisions
-        expr: histogram_quantile(0.99, sum by (le) (rate(tiergate_decision_seconds_bucket[5m]))) > 1
+        expr: histogram_quantile(0.99, sum by (le) (rate(tiergate_decision_duration_seconds_bucket[5m]))) > 1
         for: 10m
         labels: {severity: warning}
         annotations:
@@ -105,7 +105,7 @@ groups:
           summary: A request ended in an unexpected error. The gateway's log has the traceback.
 
       - alert: TiergateApprovalWaiting
-        expr: max(tiergate_approvals_oldest_seconds) > 1800
+        expr: max(tiergate_approvals_oldest_age_seconds) > 1800
         labels: {severity: warning}
         annotations:
           summary: An approval has waited for over half an hour.
@@ -117,7 +117,7 @@ groups:
           summary: A refusal or a stop has waited for review for longer than cases.due.
 
       - alert: TiergateKillSwitchOn
-        expr: max(tiergate_halts) > 0
+        expr: max(tiergate_halts_active) > 0
         labels: {severity: info}
         annotations:
           summary: The kill switch is on for one agent or for all.

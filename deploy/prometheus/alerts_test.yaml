@@ -126,8 +126,8 @@ tests:
   - name: a rate limit at work is no alert
     interval: 1m
     input_series:
-      - {series: 'tiergate_turned_away_total{lane="calls",reason="rate"}', values: 0+9x20}
-      - {series: 'tiergate_turned_away_total{lane="calls",reason="bytes"}', values: 0x9 1+1x10}
+      - {series: 'tiergate_requests_turned_away_total{lane="calls",reason="rate"}', values: 0+9x20}
+      - {series: 'tiergate_requests_turned_away_total{lane="calls",reason="bytes"}', values: 0x9 1+1x10}
     alert_rule_test:
       - {alertname: TiergateShedding, eval_time: 9m}
       - alertname: TiergateShedding
@@ -140,9 +140,9 @@ tests:
   - name: quick decisions are no alert
     interval: 1m
     input_series:
-      - {series: 'tiergate_decision_seconds_bucket{le="1.0"}', values: 0+100x15 1590+90x20}
-      - {series: 'tiergate_decision_seconds_bucket{le="5.0"}', values: 0+100x36}
-      - {series: 'tiergate_decision_seconds_bucket{le="+Inf"}', values: 0+100x36}
+      - {series: 'tiergate_decision_duration_seconds_bucket{le="1.0"}', values: 0+100x15 1590+90x20}
+      - {series: 'tiergate_decision_duration_seconds_bucket{le="5.0"}', values: 0+100x36}
+      - {series: 'tiergate_decision_duration_seconds_bucket{le="+Inf"}', values: 0+100x36}
     alert_rule_test:
       - {alertname: TiergateSlowDecisions, eval_time: 15m}
       - alertname: TiergateSlowDecisions
@@ -195,8 +195,8 @@ tests:
   - name: replicas' ages are not added up
     interval: 1m
     input_series:
-      - {series: 'tiergate_approvals_oldest_seconds{instance="a"}', values: 0+60x40}
-      - {series: 'tiergate_approvals_oldest_seconds{instance="b"}', values: 0+60x40}
+      - {series: 'tiergate_approvals_oldest_age_seconds{instance="a"}', values: 0+60x40}
+      - {series: 'tiergate_approvals_oldest_age_seconds{instance="b"}', values: 0+60x40}
     alert_rule_test:
       - {alertname: TiergateApprovalWaiting, eval_time: 30m}
       - alertname: TiergateApprovalWaiting
@@ -222,7 +222,7 @@ tests:
   - name: a switch that is off is no alert
     interval: 1m
     input_series:
-      - {series: 'tiergate_halts', values: 0 0 1}
+      - {series: 'tiergate_halts_active', values: 0 0 1}
     alert_rule_test:
       - {alertname: TiergateKillSwitchOn, eval_time: 1m}
       - alertname: TiergateKillSwitchOn

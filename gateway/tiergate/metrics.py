@@ -14,15 +14,15 @@ disable_created_metrics()  # type: ignore[no-untyped-call]
 DECISIONS = Counter("tiergate_decisions", "Decisions, by what was judged and the verdict", ["kind", "verdict"])
 RULES = Counter("tiergate_rule_matches", "Decisions in which a rule applied", ["rule"])
 DECISION_SECONDS = Histogram(
-    "tiergate_decision_seconds",
+    "tiergate_decision_duration_seconds",
     "Time to judge and commit a step",
     buckets=(0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5),
 )
 FORWARDS = Counter("tiergate_forwards", "Steps sent to a backend, by outcome", ["backend", "outcome"])
 MODEL_TOKENS = Counter("tiergate_model_tokens", "Tokens charged for model calls", ["backend", "direction"])
-MODEL_DOLLARS = Counter("tiergate_model_dollars", "Dollars charged for model calls", ["backend"])
+MODEL_DOLLARS = Counter("tiergate_model_cost_usd", "Dollars charged for model calls", ["backend"])
 DELIVERIES = Counter("tiergate_deliveries", "Attempts to deliver a task, a stop or an alert", ["outcome"])
-TURNED_AWAY = Counter("tiergate_turned_away", "Requests refused with Retry-After", ["lane", "reason"])
+TURNED_AWAY = Counter("tiergate_requests_turned_away", "Requests refused with Retry-After", ["lane", "reason"])
 INTERNAL_ERRORS = Counter("tiergate_internal_errors", "Requests that ended in an error which nothing expected")
 
 
@@ -33,11 +33,11 @@ def _gauge_of_store(name: str, meaning: str) -> Gauge:
 
 STORE_UP = _gauge_of_store("tiergate_store_up", "Whether the store answered this scrape")
 APPROVALS = _gauge_of_store("tiergate_approvals_pending", "Approvals that wait for a vote")
-OLDEST_APPROVAL = _gauge_of_store("tiergate_approvals_oldest_seconds", "How long the oldest of them has waited")
+OLDEST_APPROVAL = _gauge_of_store("tiergate_approvals_oldest_age_seconds", "How long the oldest of them has waited")
 CASES = _gauge_of_store("tiergate_cases_undecided", "Cases that wait for a reviewer")
 OVERDUE_CASES = _gauge_of_store("tiergate_cases_overdue", "Cases that have waited longer than cases.due")
 OUTBOX = _gauge_of_store("tiergate_outbox_messages", "Tasks, stops and alerts that are not yet delivered")
-HALTS = _gauge_of_store("tiergate_halts", "Kill switches that are on")
+HALTS = _gauge_of_store("tiergate_halts_active", "Kill switches that are on")
 
 # Only the leader knows, and the others keep saying 0.
 FAILING_WITNESSES = Gauge(

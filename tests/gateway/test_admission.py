@@ -114,7 +114,8 @@ def test_tokens_share_their_agents_allowance_and_it_comes_back(gateway, monkeypa
     later = store.now() + 1000 * int(refused.headers["Retry-After"])
     monkeypatch.setattr(store, "now", lambda: later)
     assert [run.bash("ls").status, run.bash("pwd").status] == [200, 429]
-    assert 'tiergate_turned_away_total{lane="calls",reason="rate"} 0' not in gateway.stranger.get("/metrics").text
+    metrics = gateway.stranger.get("/metrics").text
+    assert 'tiergate_requests_turned_away_total{lane="calls",reason="rate"} 0' not in metrics
 
 
 def test_an_agent_that_is_over_its_limit_can_still_report_look_and_stop(gateway):

@@ -56,12 +56,17 @@ def test_what_waits_for_a_person_is_counted_until_it_expires(serve, database):
     gateway.client("admin", "admin").post("/v1/halts", {"agent": "another", "reason": "A drill"})
     found = scraped(gateway)
 
-    assert [found[name] for name in ("approvals_pending", "halts", "outbox_messages", "store_up")] == [2, 1, 0, 1]
-    assert found["approvals_oldest_seconds"] >= 600
+    assert [found[name] for name in ("approvals_pending", "halts_active", "outbox_messages", "store_up")] == [
+        2,
+        1,
+        0,
+        1,
+    ]
+    assert found["approvals_oldest_age_seconds"] >= 600
     assert found["audit_records"] > gateway.records("approval.requested")[-1]["seq"]
 
     gateway.advance(3600)
-    assert [scraped(gateway)[name] for name in ("approvals_pending", "approvals_oldest_seconds")] == [0, 0]
+    assert [scraped(gateway)[name] for name in ("approvals_pending", "approvals_oldest_age_seconds")] == [0, 0]
 
 
 def test_tokens_and_dollars_are_counted_by_backend(serve, started):
@@ -69,7 +74,7 @@ def test_tokens_and_dollars_are_counted_by_backend(serve, started):
     gateway = serve(backends=backends, prices={MODEL: {"input": 1000, "output": 5000}})
     ask = {"model": MODEL, "messages": [{"role": "user", "content": "Tidy the changelog"}]}
     gateway.agent.post("/proxy/metered/v1/chat/completions", ask)
-    names = ("tokens_total metered input", "tokens_total metered output", "dollars_total metered")
+    names = ("tokens_total metered input", "tokens_total metered output", "cost_usd_total metered")
 
     assert [scraped(gateway)[f"model_{name}"] for name in names] == [100, 20, pytest.approx(0.2)]
 
