@@ -113,6 +113,8 @@ def test_the_detail_is_never_cut(read):
 CAUSES = {
     "open quote": ("echo 'a", "a syntax error"),
     "open condition": ("if true; then ls", "a syntax error"),
+    "a redirect for a function's name": (">a () { ls; }", "a syntax error"),
+    "an assignment for a function's name": ("a=1 () { ls; }", "a syntax error"),
     "nesting": ("$(" * 60 + "ls" + ")" * 60, "nested too deeply"),
     "expansion": ("a=xx;" + "a=$a$a;" * 40, "too complex"),
 }

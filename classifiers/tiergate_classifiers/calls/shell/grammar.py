@@ -110,7 +110,7 @@ class Outline:
             if not root.has_error:
                 try:
                     return self._block(root.children)
-                except KeyError:  # a stray keyword, which the parser took for a command's name
+                except KeyError:  # the parser took a stray keyword for a command, or a bare redirect for a name
                     pass
         loose = [*self._commands.values(), *(Simple(redirects=each) for each in self._redirects.values())]
         body = Chain([(";", command) for command in loose])
@@ -159,9 +159,8 @@ class Outline:
                 return syntax.While(syntax.Negation(test) if until else test, self._bare(children[-1]))
             case "for_statement":
                 return syntax.For(self._commands[children[1].start_byte], self._bare(children[-1]))
-            case "function_definition":
-                name = self._commands[node.start_byte].words[0]
-                return syntax.Function("".join(map(str, name)), self._node(children[-1]))
+            case "function_definition" if words := self._commands[node.start_byte].words:
+                return syntax.Function("".join(map(str, words[0])), self._node(children[-1]))
         raise KeyError(node.type)
 
     def _list(self, node: tree_sitter.Node) -> Chain:
