@@ -1,5 +1,6 @@
 """No record, no action: the store fails, stalls, fills up, or the process is killed."""
 
+import asyncio
 import json
 import resource
 import sys
@@ -14,6 +15,7 @@ from sqlalchemy import select
 from serving import PUSH, eventually
 from tiergate.errors import StoreError
 from tiergate.store import tables
+from tiergate.store.change import Change
 from tiergate.store.store import transaction
 
 # Setting up must fit in it too, on a busy machine.
@@ -263,3 +265,17 @@ def test_calls_that_queue_behind_a_stalled_commit_share_its_time_out(serve, monk
     over.set()
 
     assert (statuses, len(tried)) == ([503] * 4, 1)
+
+
+def test_an_event_loop_that_never_rests_still_gets_its_commits(serve):
+    gateway = serve()
+    store = gateway.parts.ledger.store
+
+    async def keep_busy():
+        for _ in range(3):
+            commits = asyncio.gather(store.commit(Change()), store.commit(Change()))
+            while not commits.done():  # noqa: ASYNC110
+                await asyncio.sleep(0)
+        return commits.result()
+
+    assert gateway.inside(keep_busy()) == [None, None]

@@ -22,7 +22,12 @@ def connect(url: str | None, default: Path, timeout: float) -> Engine:
         raise SetupError("The setting database is not a valid URL.") from None
     if target.get_backend_name() == "sqlite":
         engine = create_engine(
-            target, isolation_level="AUTOCOMMIT", hide_parameters=True, connect_args={"timeout": timeout}
+            target,
+            isolation_level="AUTOCOMMIT",
+            hide_parameters=True,
+            connect_args={"timeout": timeout},
+            # A connection drops its cache of pages whenever another has written, so the last one is used again.
+            pool_use_lifo=True,
         )
         event.listen(engine, "connect", _prepare_sqlite)
         return engine
@@ -65,7 +70,16 @@ def connect(url: str | None, default: Path, timeout: float) -> Engine:
 
 def begin(connection: Connection) -> None:
     # IMMEDIATE takes SQLite's write lock now. Taken later, it could fail with no wait.
-    connection.exec_driver_sql("BEGIN IMMEDIATE" if connection.dialect.name == "sqlite" else "BEGIN")
+    _say(connection, "BEGIN IMMEDIATE" if connection.dialect.name == "sqlite" else "BEGIN")
+
+
+def commit(connection: Connection) -> None:
+    _say(connection, "COMMIT")
+
+
+def _say(connection: Connection, sql: str) -> None:
+    driver = connection.connection.dbapi_connection
+    (driver.execute if isinstance(driver, sqlite3.Connection) else connection.exec_driver_sql)(sql)
 
 
 def exists(engine: Engine) -> bool:

@@ -17,7 +17,7 @@ from tiergate.core.halts import Halts
 from tiergate.errors import StoreError
 from tiergate.store.change import Change
 from tiergate.store.commit import Committer
-from tiergate.store.engine import begin
+from tiergate.store.engine import begin, commit
 from tiergate.store.prepared import QUICK
 
 P = ParamSpec("P")
@@ -27,8 +27,8 @@ _BATCH = 256
 # SQLite lets go of the interpreter's lock for every row, and to pass it to and fro with a busy event loop costs more
 # than the writing does. So the loop stands still while rows are written, though never for the disk or for long.
 _STANDSTILL_SECONDS = 0.005
-# A write costs as much as several steps do. While there are others to share it with, it waits a little for more.
-_GATHERING_SECONDS = 0.002
+_GATHERING_SECONDS = 0.02
+_GLANCE_SECONDS = 0.001
 
 
 class _Waiting(NamedTuple):
@@ -64,7 +64,7 @@ def transaction(engine: Engine) -> Iterator[Connection]:
         begin(connection)
         # On an error the connection is closed, which undoes it all.
         yield connection
-        connection.exec_driver_sql("COMMIT")
+        commit(connection)
 
 
 class Store:
@@ -153,7 +153,7 @@ class Store:
         try:
             while self._queue:
                 if self._shared:
-                    await asyncio.sleep(_GATHERING_SECONDS)
+                    await self._gather()
                 self._shared = len(self._queue) > 1
                 batch = self._queue[:_BATCH]
                 del self._queue[:_BATCH]
@@ -166,6 +166,14 @@ class Store:
                         done.set_result(None)
         finally:
             self._draining = None
+
+    async def _gather(self) -> None:
+        """A write costs as much as several steps do, so it waits for those that the event loop is still working on."""
+        until, busy = time.monotonic() + _GATHERING_SECONDS, True
+        while busy and len(self._queue) < _BATCH and time.monotonic() < until:
+            before = time.thread_time()
+            await asyncio.sleep(_GLANCE_SECONDS)
+            busy = time.thread_time() - before > _GLANCE_SECONDS / 2
 
     async def _written(self, batch: list[_Waiting]) -> list[Exception | None]:
         staged = threading.Event()
