@@ -135,7 +135,9 @@ class OpenRun(NamedTuple):
         return self.client.post(f"/v1/runs/{self.id}/{path}", body, once)
 
     def call(self, tool, arguments, once=None, wait=0, **more):
-        return self.post(f"steps?wait={wait}", {"tool": tool, "arguments": arguments, **more}, once)
+        return self.post(
+            f"steps?wait={wait}" if wait else "steps", {"tool": tool, "arguments": arguments, **more}, once
+        )
 
     def bash(self, command, **more):
         return self.call("bash", {"command": command}, **more)

@@ -2,7 +2,8 @@
 
 import pytest
 
-from serving import Place, ThreadedGateway, fake_token
+from serving import Place, ThreadedGateway, eventually, fake_token
+from tiergate.services import steps
 
 LIMITS = {"body": 2000, "command": 100, "depth": 6}
 
@@ -48,10 +49,11 @@ def command(size):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_bad_step_is_refused_by_cause(gateway, body, status, cause):
+@pytest.mark.parametrize("query", ["", "?wait=0"])  # one takes the shortcut past FastAPI
+def test_a_bad_step_is_refused_by_cause(gateway, query, body, status, cause):
     run = gateway.agent.open()
 
-    problem = run.client.send(f"/v1/runs/{run.id}/steps", body)
+    problem = run.client.send(f"/v1/runs/{run.id}/steps{query}", body)
 
     assert (problem.status, problem["status"]) == (status, status)
     assert problem.headers["content-type"] == "application/problem+json"
@@ -116,3 +118,15 @@ def test_a_bad_path_or_query_is_a_problem_too(gateway, path, status):
     problem = gateway.agent.get(path)
 
     assert (problem.status, problem.headers["content-type"]) == (status, "application/problem+json")
+
+
+@pytest.mark.parametrize("query", ["", "?wait=0"])
+def test_a_fault_that_nothing_expected_is_logged_and_tells_the_caller_nothing(gateway, monkeypatch, caplog, query):
+    run = gateway.agent.open()
+    monkeypatch.setattr(steps, "submit", lambda *_: {}["an inner detail"])
+
+    problem = run.post(f"steps{query}", {"tool": "lookup"})
+
+    assert (problem.status, problem["type"]) == (500, "urn:tiergate:internal")
+    assert "an inner detail" not in problem.text
+    eventually(lambda: "an inner detail" in caplog.text)

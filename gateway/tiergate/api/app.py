@@ -5,6 +5,7 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 from fastapi.telemetry import TelemetryConfig
+from starlette.routing import Route
 
 from tiergate.api import (
     approvals,
@@ -23,11 +24,14 @@ from tiergate.api import (
 )
 from tiergate.api.admission import PROBES, Admission
 from tiergate.api.exchange import Exchange
+from tiergate.api.shortcut import Shortcut
 from tiergate.console import mount
 from tiergate.fronts import mount as fronts
 from tiergate.services import tracing, vitals
 from tiergate.services.callers import Caller
 from tiergate.services.gateway import Gateway
+
+_BUSY = ("take_step", "report_result")
 
 
 def create_app(gateway: Gateway, local: Caller | None = None) -> FastAPI:
@@ -63,8 +67,12 @@ def create_app(gateway: Gateway, local: Caller | None = None) -> FastAPI:
     mount.install(app, gateway)
     problems.install(app, gateway)
     app.openapi = cache(lambda: openapi.document(app))  # type: ignore[method-assign]
-    # Around all of FastAPI's layers, so that a refusal costs next to nothing.
-    app.middleware_stack = Admission(gateway, app.build_middleware_stack())
+    layers = app.build_middleware_stack()
+    if tracing.provider is None:  # a span gets its route and its errors from those layers
+        busy = [route for route in app.routes if isinstance(route, Route) and route.name in _BUSY]
+        layers = Shortcut(gateway, busy, layers)
+    # Around all the rest, so that a refusal costs next to nothing.
+    app.middleware_stack = Admission(gateway, layers)
     return app
 
 

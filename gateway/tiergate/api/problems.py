@@ -20,6 +20,7 @@ from tiergate.services.gateway import Gateway
 from tiergate_classifiers.secrets import Redactor
 
 MEDIA_TYPE = "application/problem+json"
+EXPECTED = (errors.TurnedAwayError, errors.TiergateError, RequestValidationError, HTTPException, ClientDisconnect)
 
 _DETAIL_LENGTH = 2000
 
@@ -64,36 +65,32 @@ def _problem(
     return Response(body.model_dump_json(), status, headers, MEDIA_TYPE)
 
 
-def install(app: FastAPI, gateway: Gateway) -> None:
+def answer(gateway: Gateway, scope: Scope, error: Exception) -> Response:
     problem = partial(_problem, gateway.ledger.redactor)
-
-    @app.exception_handler(errors.TurnedAwayError)
-    async def not_now(request: Request, refusal: errors.TurnedAwayError) -> Response:
-        return turned_away(gateway, request.scope, refusal)
-
-    @app.exception_handler(errors.TiergateError)
-    async def known(_: Request, error: errors.TiergateError) -> Response:
-        status = errors.http_status(error)
-        if isinstance(error, errors.UnavailableError):
+    match error:
+        case errors.TurnedAwayError():
+            return turned_away(gateway, scope, error)
+        case errors.UnavailableError():
             logger.error("%s", error)
-            return problem(status, error.code, error.public)
-        return problem(status, error.code, str(error), {"WWW-Authenticate": "Bearer"} if status == 401 else None)
+            return problem(errors.http_status(error), error.code, error.public)
+        case errors.TiergateError():
+            status = errors.http_status(error)
+            return problem(status, error.code, str(error), {"WWW-Authenticate": "Bearer"} if status == 401 else None)
+        case RequestValidationError():
+            causes = "; ".join(f"{found['loc'][-1]}: {found['msg']}" for found in error.errors())
+            return problem(422, errors.InvalidError.code, f"The query is not valid. {causes}.")
+        case HTTPException():
+            detail = "No route takes this method and path. /openapi.json lists them."
+            return problem(error.status_code, "no-route", detail, dict(error.headers or {}))
+        case ClientDisconnect():
+            return problem(400, errors.MalformedError.code, "The body was cut short.")
+    metrics.INTERNAL_ERRORS.inc()
+    return problem(500, "internal", "The gateway failed, and its log says why. Do not go ahead.")
 
-    @app.exception_handler(RequestValidationError)
-    async def bad_query(_: Request, error: RequestValidationError) -> Response:
-        causes = "; ".join(f"{found['loc'][-1]}: {found['msg']}" for found in error.errors())
-        return problem(422, errors.InvalidError.code, f"The query is not valid. {causes}.")
 
-    @app.exception_handler(HTTPException)
-    async def no_route(_: Request, error: HTTPException) -> Response:
-        detail = "No route takes this method and path. /openapi.json lists them."
-        return problem(error.status_code, "no-route", detail, dict(error.headers or {}))
+def install(app: FastAPI, gateway: Gateway) -> None:
+    async def handle(request: Request, error: Exception) -> Response:
+        return answer(gateway, request.scope, error)
 
-    @app.exception_handler(ClientDisconnect)
-    async def cut_short(_: Request, __: ClientDisconnect) -> Response:
-        return problem(400, errors.MalformedError.code, "The body was cut short.")
-
-    @app.exception_handler(Exception)
-    async def unexpected(_: Request, __: Exception) -> Response:
-        metrics.INTERNAL_ERRORS.inc()
-        return problem(500, "internal", "The gateway failed, and its log says why. Do not go ahead.")
+    for kind in (*EXPECTED, Exception):
+        app.add_exception_handler(kind, handle)

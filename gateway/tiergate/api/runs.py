@@ -1,11 +1,8 @@
 """Routes under /v1/runs."""
 
-from collections.abc import Callable, Coroutine
-from functools import partial
 from typing import Annotated, Any
 
 from fastapi import FastAPI, Query, Request, Response
-from fastapi.routing import APIRoute
 
 from tiergate.api.exchange import After, Exchange, Limit, reply
 from tiergate.api.openapi import described
@@ -21,25 +18,10 @@ from tiergate.store.queries import Page
 Wait = Annotated[float, Query(ge=0, allow_inf_nan=False, description="Seconds to wait for a vote on a hold.")]
 
 
-class _Busy(APIRoute):
-    """Without a query there is nothing for FastAPI to check, and finding that out would be a tenth of a step's cost."""
-
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        checked, endpoint = super().get_route_handler(), self.endpoint
-
-        async def handler(request: Request) -> Response:
-            if request.scope["query_string"]:
-                return await checked(request)
-            response: Response = await endpoint(request, **request.path_params)
-            return response
-
-        return handler
-
-
 def install(app: FastAPI, exchange: Exchange) -> None:
     gateway = exchange.gateway
 
-    # Routes are tried in order, and these two carry nearly all of the traffic.
+    @app.post("/v1/runs/{run}/steps", **described(Decision, Call, forwards=True))
     async def take_step(request: Request, run: str, wait: Wait = 0) -> Response:
         return await exchange.decide(
             request,
@@ -48,14 +30,11 @@ def install(app: FastAPI, exchange: Exchange) -> None:
             lambda caller, call: steps.submit(gateway, caller, run, call, wait, request.is_disconnected),
         )
 
+    @app.post("/v1/runs/{run}/steps/{step}/result", **described(StateView, Result))
     async def report_result(request: Request, run: str, step: str) -> Response:
         return await exchange.post(
             request, Result, StateView, lambda caller, result: results.report(gateway, caller, run, step, result)
         )
-
-    add = partial(app.router.add_api_route, methods=["POST"], route_class_override=_Busy)
-    add("/v1/runs/{run}/steps", take_step, **described(Decision, Call, forwards=True))
-    add("/v1/runs/{run}/steps/{step}/result", report_result, **described(StateView, Result))
 
     @app.post("/v1/runs", **described(Decision, Brief))
     async def open_run(request: Request) -> Response:
