@@ -1,6 +1,6 @@
 """Chooses how a call is read: by a team's description, as a known tool, or by inference."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
 
 from tiergate_classifiers.calls.call import Call
@@ -13,10 +13,15 @@ from tiergate_classifiers.calls.paths import is_wipe
 from tiergate_classifiers.calls.scan_tools import read_scan
 
 
-def read_call(tool: str, arguments: Mapping[str, object], context: Context) -> Facts:
-    """What the call does, as far as its name and arguments tell."""
+def read_call(
+    tool: str, arguments: Mapping[str, object], context: Context, vet: Callable[[str], None] | None = None
+) -> Facts:
+    """What the call does, as far as its name and arguments tell. `vet` sees its `shell_text` before that is parsed."""
     call = Call(tool, arguments, context.workdir)
-    match _identify(call, context.tools):
+    reader = _identify(call, context.tools)
+    if vet and (text := _shell_text(call, reader)) is not None:
+        vet(text)
+    match reader:
         case None:
             read_undescribed(call, context.annotations)
             read_scan(call)
@@ -36,9 +41,13 @@ def read_call(tool: str, arguments: Mapping[str, object], context: Context) -> F
 
 
 def shell_text(tool: str, arguments: Mapping[str, object], context: Context) -> str | None:
-    """All the text that `read_call` may parse as shell or inline code, so that its size can be limited first."""
+    """All the text that `read_call` may parse as shell or inline code."""
     call = Call(tool, arguments, context.workdir)
-    match _identify(call, context.tools):
+    return _shell_text(call, _identify(call, context.tools))
+
+
+def _shell_text(call: Call, reader: KnownTool | ToolEffect | None) -> str | None:
+    match reader:
         case None | KnownTool(runs_commands=True):
             return command_text(call)
         case "shell":

@@ -57,7 +57,7 @@ def _merge(finds: list[Find]) -> list[Find]:
 class Scanner:
     def __init__(self, known: Iterable[str]) -> None:
         values = [value for value in map(str.strip, known) if len(value) >= _SHORTEST_KNOWN]
-        self._known = tuple({spelling for value in values for spelling in _spellings(value)})
+        self._known = sorted({spelling for value in values for spelling in _spellings(value)}, key=len)
 
     def scan(self, data: bytes) -> list[Find]:
         """Return the secrets and existing markers in `data`, in order and without overlaps."""
@@ -83,6 +83,8 @@ class Scanner:
     def _find_known(self, data: bytes) -> list[Find]:
         finds = []
         for value in self._known:
+            if len(value) > len(data):
+                break
             start = data.find(value)
             while start >= 0:
                 finds.append(Find(start, start + len(value), KNOWN_KIND))

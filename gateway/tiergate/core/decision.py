@@ -112,6 +112,8 @@ class Ruling(Struct, frozen=True):
         return _summary(self._with_status("enforced"), redact)
 
     def _with_status(self, *statuses: str) -> list[Violation]:
+        if not self.violations:
+            return []
         found = [violation for violation in self.violations if violation.status in statuses]
         return sorted(found, key=lambda one: (one.status != "enforced", _STRICTNESS[one.verdict], one.rule, one.reason))
 

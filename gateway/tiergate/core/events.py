@@ -1,6 +1,7 @@
 """What happens, before it is written down as an audit record."""
 
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -119,7 +120,12 @@ class Event(Struct, frozen=True):
 
 
 def timestamp(time: int) -> str:
-    return f"{datetime.fromtimestamp(time // 1000, UTC).isoformat()[:19]}.{time % 1000:03}Z"
+    return f"{_second(time // 1000)}.{time % 1000:03}Z"
+
+
+@lru_cache(maxsize=4)
+def _second(second: int) -> str:
+    return datetime.fromtimestamp(second, UTC).isoformat()[:19]
 
 
 def milliseconds(stamp: str) -> int:

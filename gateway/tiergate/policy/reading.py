@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from tiergate.core.action import Call, Offer
 from tiergate.core.brief import Brief
+from tiergate.errors import TooLargeError
 from tiergate.policy.checks import Required, matching
 from tiergate.policy.terms import Terms
 from tiergate.policy.tiers import of_tools
@@ -46,9 +47,17 @@ class Reading:
         return any(check.trusted for check in self.checks)
 
 
-def read(call: Call, size: int, command: str | None, terms: Terms, redactor: Redactor, offer: Offer | None) -> Reading:
+def read(call: Call, size: int, longest: int, terms: Terms, redactor: Redactor, offer: Offer | None) -> Reading:
+    command = None
+
+    def vet(text: str) -> None:
+        nonlocal command
+        if len(text.encode()) > longest:
+            raise TooLargeError(f"The shell command is over {longest} bytes.", "The setting is limits.command.")
+        command = text
+
     context = replace(terms.context, annotations=offer.hints) if offer else terms.context
-    facts = read_call(call.tool, call.arguments, context)
+    facts = read_call(call.tool, call.arguments, context, vet)
     tools = terms.tiered(call.tool)
     facts.restricted += of_tools(call, tools)
     tiers = [*((tool.tier, tool.domain) for tool in tools), *((2, work.domain) for work in facts.restricted)]

@@ -136,6 +136,8 @@ class Terms:
         return _listing([matches(_package(name), packages) for packages in self._packages], self._vouched_packages)
 
     def output_trust(self, tool: str) -> Literal["trusted", "untrusted"] | None:
+        if not self._outputs:
+            return None
         if tool_may_be(tool, (name for name, trust in self._outputs.items() if trust == "untrusted")):
             return "untrusted"
         return "trusted" if tool_is(tool, self._outputs) else None
@@ -154,7 +156,7 @@ class Terms:
         return self._label(lambda one: tool_is(tool, one.tools))
 
     def _label(self, applies: Callable[["_Label"], bool]) -> Label:
-        return next((one.label for one in self._labels if applies(one)), "public")
+        return next((one.label for one in self._labels if applies(one)), "public") if self._labels else "public"
 
 
 class _DenyList:

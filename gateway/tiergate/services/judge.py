@@ -18,7 +18,7 @@ from tiergate.core.budget import Capped
 from tiergate.core.decision import Kind, Ruling
 from tiergate.core.trace import Reservation
 from tiergate.core.workers import failed_task
-from tiergate.errors import ClassifierError, TiergateError, TooLargeError
+from tiergate.errors import ClassifierError, TiergateError
 from tiergate.policy import document, standing, team_rules
 from tiergate.policy.describe import describe_model
 from tiergate.policy.own_places import OwnPlaces
@@ -33,7 +33,7 @@ from tiergate.services.risk import weigh, weigh_actions
 from tiergate.services.situation import Situation
 from tiergate.services.threads import in_step, inferred, sized
 from tiergate.store.keyring import Keyring
-from tiergate_classifiers.calls import shell_text, texts_of
+from tiergate_classifiers.calls import texts_of
 from tiergate_classifiers.secrets import Redactor
 from tiergate_classifiers.text import Classification, Classifier, SecondSignalError
 
@@ -72,10 +72,7 @@ class Judge:
         size = _size(call.arguments)
 
         def work() -> tuple[Reading, list[tuple[str, bool]]]:
-            command, limit = shell_text(call.tool, call.arguments, terms.context), self.config.limits.command
-            if command is not None and len(command.encode()) > limit:
-                raise TooLargeError(f"The shell command is over {limit} bytes.", "The setting is limits.command.")
-            reading = read(call, size, command, terms, self.redactor, offer)
+            reading = read(call, size, self.config.limits.command, terms, self.redactor, offer)
             return reading, self._worth_classifying(call, reading)
 
         reading, texts = await self.reading(size, work)

@@ -24,6 +24,7 @@ from tiergate.services.entry import require_backend
 from tiergate.services.gateway import Gateway
 from tiergate.services.ids import new_id
 from tiergate.services.room import POLL_SECONDS, Gone, queue_if_crowded, when_there_is_room
+from tiergate.services.threads import in_step
 from tiergate.services.turns import Turn, know
 from tiergate.services.views import Decision
 from tiergate.store import queries
@@ -176,6 +177,7 @@ async def _forward(
     try:
         try:
             async with asyncio.timeout_at(gateway.closes_at) as gateway.forwarding[step.id]:
+                await in_step()
                 forwarded = await carrier(step)
         except TimeoutError:
             forwarded = http.unknown("the gateway was stopped before a reply came")

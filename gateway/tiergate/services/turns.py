@@ -17,6 +17,7 @@ from tiergate.services.callers import GATEWAY, Caller
 from tiergate.services.gateway import Gateway, KnownRun
 from tiergate.services.ids import is_id
 from tiergate.services.recorder import Recorder
+from tiergate.services.threads import in_step
 from tiergate.store import queries
 from tiergate.store.change import StaleError
 
@@ -40,6 +41,7 @@ class Turn(Recorder):
         change.runs_read = {
             run_id: self.read[run_id].version for run_id in (*self.known, *(run.id for run in change.runs))
         }
+        await in_step()
         change.drafts = await gateway.ledger.drafts(self.events, gateway.judge.digests)
         try:
             await self.store.commit(change)
