@@ -17,7 +17,7 @@ import yaml
 from mcp_wire import Session, new_agent, replayed
 from serving import PUSH, Place, ThreadedGateway, eventually, missing
 from tiergate.errors import StoreError
-from tiergate.services import jobs, reloading
+from tiergate.services import jobs, reloading, steps
 from tiergate.services.report import making
 from tiergate.store import chores
 
@@ -272,6 +272,22 @@ def test_a_call_that_waited_is_not_sent_to_a_backend_that_has_since_been_removed
         "approved",
         [],
     )
+
+
+def test_a_call_that_waits_for_room_is_not_allowed_by_the_old_rules(gateway, receiver, backends, monkeypatch):
+    gateway.reload({"backends": backends})
+    run, queued, queue = gateway.agent.open(budget={"usd": 1}), threading.Event(), steps.queue_if_crowded
+    reserving = run.bash("ls", estimate={"usd": 1})
+    monkeypatch.setattr(steps, "queue_if_crowded", lambda ruling: (queued.set(), queue(ruling)))
+
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(run.bash, "pwd", backend="runner")
+        assert queued.wait(30)
+        gateway.reload({"backends": backends, "rules": [RULE | {"tool": "bash"}]})
+        run.report(reserving, "", usage={"usd": 0.1})
+
+    assert (waiting.result().status, waiting.result()["type"], receiver.posts) == (503, "urn:tiergate:busy", [])
+    assert run.bash("pwd", backend="runner")["rules"] == ["custom.frozen"]
 
 
 def test_each_decision_is_made_under_the_one_configuration_that_it_names(gateway):

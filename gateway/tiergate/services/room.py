@@ -8,7 +8,7 @@ from functools import partial
 from typing import TypeVar
 
 from tiergate.core.decision import Ruling
-from tiergate.errors import ConflictError
+from tiergate.errors import BusyError, ConflictError
 from tiergate.services.callers import Caller
 from tiergate.services.gateway import Gateway
 from tiergate.services.turns import take
@@ -40,4 +40,7 @@ async def when_there_is_room(
         await asyncio.sleep(pause := min(2 * pause + 0.02, POLL_SECONDS))
         if await gone():
             raise ConflictError("The caller hung up while the call waited for room in the budget.")
+        if gateway.current is not gateway:
+            # All that was worked out for the call, its backend included, is from before.
+            raise BusyError("The rules changed while the call waited for room in the budget.", "Send it again.")
         patient = time.monotonic() < deadline and gateway.closes_at is None

@@ -28,6 +28,7 @@ _ERRORS: dict[type[Exception], tuple[int, int]] = {
     errors.ForbiddenError: (messages.REFUSED, 403),
     errors.NotFoundError: (messages.INVALID_REQUEST, 404),
     errors.ConflictError: (messages.REFUSED, 409),
+    errors.BusyError: (messages.BUSY, 503),
 }
 
 logger = logging.getLogger(__name__)
