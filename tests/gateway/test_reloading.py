@@ -331,8 +331,8 @@ def test_new_secrets_are_redacted_and_old_ones_stay_so(gateway, receiver):
 
 def test_old_generations_are_freed_and_the_classifier_is_kept(gateway):
     generations = []
-    for steps in range(1, 4):
-        gateway.reload({"brief": {"budget": {"steps": steps}}})
+    for limit in range(1, 4):
+        gateway.reload({"brief": {"budget": {"steps": limit}}})
         gateway.agent.open().bash("ls")
         generations.append(weakref.ref(gateway.current))
     gateway.reload({})
