@@ -162,7 +162,7 @@ async def _obey(server: Server, line: Line) -> None:
 
 async def _beat(server: Server, line: Line, refusal: str | None) -> None:
     """Tells only of changes, so that a worker which started late does not undo a sibling's news."""
-    read_at = 0.0
+    read_at = None  # the first is news too: only workers stamp the files
     while True:
         if read_at != (read_at := server.reloader.read_at):
             line.send("reloaded", server.reloader.reading)
