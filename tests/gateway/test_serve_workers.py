@@ -6,7 +6,6 @@ import re
 import shutil
 import signal
 import stat
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
@@ -18,6 +17,7 @@ from threading import Event
 import pytest
 import yaml
 
+import forked
 from mcp_wire import Session, request, text_of
 from serving import CLEAN_ENVIRONMENT, PUSH, Client, Place, Receiver, eventually, missing
 
@@ -34,13 +34,8 @@ class Supervised:
     def __init__(self, place):
         self.place, self.log, self.temp = place, place.folder / "server.log", TemporaryDirectory()
         self.heard = 0
-        command = [sys.executable, "-m", "tiergate", "serve", "--port", "0", "--workers", "2"]
-        with self.log.open("w") as log:
-            self.process = subprocess.Popen(
-                [*command, "--config", place.config, "--data", place.data],
-                stderr=log,
-                env=CLEAN_ENVIRONMENT | {"TMPDIR": self.temp.name},
-            )
+        words = ["serve", "--port", "0", "--workers", "2", "--config", place.config, "--data", place.data]
+        self.process = forked.Started(words, CLEAN_ENVIRONMENT | {"TMPDIR": self.temp.name}, self.log)
         eventually(lambda: "no keys yet" in self.said or self.process.poll() is not None, 120)
         self.url = "".join(re.findall(r"listening on (\S+)", self.said))
 
@@ -227,7 +222,7 @@ def test_a_killed_worker_is_replaced_under_the_rules_in_force_and_its_call_is_no
     owner = owner_of(session)
     late = Through(gateway, owner)
     waiting = Through(gateway, owner).start(request("tools/call", name="hang"), session.headers)
-    eventually(lambda: '"hang"' in gateway.reviewer.get(f"/v1/runs/{newest_run(gateway)}/records?limit=200").text)
+    eventually(lambda: is_recorded(gateway, "hang"))
     # Both the worker that passed it on and the one that holds it count it.
     eventually(lambda: 'tiergate_in_flight_requests{lane="calls"} 2.0' in gateway.agent.get("/metrics").text)
     gateway.rego.write_text(REGO + "nonsense {{")
@@ -285,8 +280,9 @@ def test_a_lost_folder_is_replaced_and_the_new_workers_refuse_what_the_old_ones_
     assert "tiergate_reload_refused 1.0" in gateway.agent.get("/metrics").text
 
 
-def newest_run(gateway):
-    return gateway.agent.get("/v1/runs")["items"][0]["id"]
+def is_recorded(gateway, tool):
+    runs = gateway.agent.get("/v1/runs")["items"]
+    return any(f'"{tool}"' in gateway.reviewer.get(f"/v1/runs/{run['id']}/records?limit=200").text for run in runs)
 
 
 def test_sigterm_drains_every_worker_and_leaves_a_signed_log(gateway, runner):
