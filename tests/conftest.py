@@ -26,10 +26,15 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.skip("It needs its configuration as it wrote it."))
 
 
-def pytest_collection_finish():
+def pytest_collection():
     # Full collections would walk every imported module and collected test, again and again.
+    gc.disable()
+
+
+def pytest_collection_finish():
     gc.freeze()
     gc.set_threshold(50_000)
+    gc.enable()
 
 
 def handles_sqlites_file(test):
