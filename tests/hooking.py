@@ -57,7 +57,8 @@ def key_file(folder, client):
 
 
 def hook(agent, settings, given, *options):
-    return run([sys.executable, "-I", "-S", LAUNCHER, agent, "--settings", settings, *options], given, env={})
+    command = [sys.executable, "-I", "-S", LAUNCHER, agent, "--settings", settings, *options]
+    return run(command, given, env={"HOME": str(Path(settings).parent)})
 
 
 def objection(agent, done):

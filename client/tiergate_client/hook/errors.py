@@ -5,5 +5,9 @@ class HookError(Exception):
     """Says what went wrong, and the remedy."""
 
 
-class TooLargeError(HookError):
+class BadEventError(HookError):
+    """Sending it again would not help."""
+
+
+class TooLargeError(BadEventError):
     """The gateway takes no request of this size."""

@@ -4,10 +4,12 @@ import json
 import os
 import sys
 import threading
+from contextlib import suppress
+from functools import partial
 
-from tiergate_client.hook import access, project, wire
+from tiergate_client.hook import access, project, unsent, wire
 from tiergate_client.hook.agents import AGENTS, IGNORED, Json
-from tiergate_client.hook.errors import HookError, TooLargeError
+from tiergate_client.hook.errors import BadEventError, HookError, TooLargeError
 
 CHECK = "TiergateCheck"  # the event by which `install` and `check` prove the whole path
 DEADLINE = 10
@@ -22,6 +24,7 @@ class _Relay:
         self.agent, self.observe = AGENTS[words[0]], "--observe" in words
         self.event: str | None = None
         self.outcome: Json | Exception | None = None
+        self.keep: partial[bool] | None = None  # the result, for later
 
     def work(self, pinned: str | None) -> None:
         try:
@@ -53,12 +56,13 @@ class _Relay:
         self.event = name
         about = {"moment": self.agent.events[name], **project.describe(event)}
         gateway = access.find(self.installed_as, pinned)
-        try:
+        conversation = [gateway.url, self.agent.name, event.get("session_id"), event.get("conversation_id")]
+        if about["moment"] == "result":
+            self.keep = partial(unsent.keep, conversation, about, text)
+            answer = _report(gateway, self.agent.name, about, text)
+        else:
+            unsent.send(conversation, partial(_report_late, gateway, self.agent.name))
             answer = _ask(gateway, self.agent.name, about, text)
-        except TooLargeError:
-            if about["moment"] != "result":
-                raise
-            answer = _report_part(gateway, self.agent.name, about, event)
         if answer["verdict"] != "allow":
             return self.refusal(name, f"Tiergate: {answer['message']}", str(answer["verdict"]))
         said = [f"Tiergate: {answer[part]}" if answer.get(part) else "" for part in ("warning", "message")]
@@ -97,6 +101,8 @@ def _fail(state: _Relay, error: Exception) -> int:
     cause = error if isinstance(error, HookError) else f"The hook failed ({type(error).__name__}). {_UPGRADE}"
     event = state.event or next(name for name, moment in state.agent.events.items() if moment == "call")
     lost = "The call ran, but its result was not recorded. " if state.agent.events[event] == "result" else ""
+    if state.keep and not (state.observe or isinstance(error, BadEventError)) and state.keep():
+        lost += "It is kept, to be sent before the next call. "
     reason = (
         f"Tiergate: {lost}{cause}\nTo go on without it, the user can run: tiergate-hook uninstall {state.installed_as}"
     )
@@ -114,7 +120,16 @@ def _options(words: list[str]) -> tuple[str | None, float]:
     return given.get("--settings"), float(seconds)
 
 
-def _report_part(gateway: access.Access, agent: str, about: Json, event: Json) -> Json:
+def _report_late(gateway: access.Access, agent: str, about: Json, text: str) -> None:
+    """One that the gateway will never take must not block the conversation for good."""
+    with suppress(BadEventError):
+        _report(gateway, agent, about, text)
+
+
+def _report(gateway: access.Access, agent: str, about: Json, text: str) -> Json:
+    with suppress(TooLargeError):
+        return _ask(gateway, agent, about, text)
+    event = json.loads(text)
     for kept in _KEPT:
         shorter = event | {name: _cut(event[name], kept) for name in _OUTPUTS if name in event}
         try:
@@ -123,7 +138,7 @@ def _report_part(gateway: access.Access, agent: str, about: Json, event: Json) -
             continue
         said = f"The result is over limits.body. Only its first and last {kept // 2} characters were read and recorded."
         return answer | {"warning": said, "message": said} if answer["verdict"] == "allow" else answer
-    raise HookError("Even a part of it is too large. Raise the gateway's limits.body.")
+    raise TooLargeError("Even a part of it is too large. Raise the gateway's limits.body.")
 
 
 def _cut(value: object, kept: int) -> object:
@@ -148,6 +163,8 @@ def _ask(gateway: access.Access, agent: str, about: Json, event: str) -> Json:
             raise TooLargeError(detail)
         case 413, _:
             raise TooLargeError(f"The event is too large for a proxy in front of {gateway.url}.")
+        case 400 | 422, {"detail": str(detail)}:
+            raise BadEventError(detail)
         case _, {"detail": str(detail)} if status != 404:
             raise HookError(detail + (" Check the gateway with tiergate doctor." if status >= 500 else ""))
     raise HookError(
