@@ -14,7 +14,12 @@ from serving import GatewayProcess, Place, Receiver, ThreadedGateway, missing
 # With TIERGATE_TEST_STORE=postgresql, every gateway that names no database gets one on that server.
 ALL_ON_POSTGRES = os.environ.get("TIERGATE_TEST_STORE") == "postgresql"
 # These replace the configuration file or count its lines, so no database can be added to it.
-OWN_THEIR_FILE = ("test_reloading.py", "test_a_bad_configuration_is_named_by_its_line")
+OWN_THEIR_FILE = (
+    "test_reloading.py",
+    "test_a_bad_configuration_is_named_by_its_line",
+    "test_a_command_on_the_store_needs_no_rules_and_can_allow_nothing",
+    "test_the_command_compares_with_what_was_recorded",
+)
 
 
 def pytest_collection_modifyitems(items):
@@ -42,7 +47,9 @@ def handles_sqlites_file(test):
     named = (test.__globals__.get(name) for name in (*test.__code__.co_names, *test.__code__.co_varnames))
     helpers = [one for one in map(inspect.unwrap, named) if inspect.isfunction(one)]
     source = "".join(inspect.getsource(one) for one in (test, *helpers) if one.__module__ == test.__module__)
-    return "database" not in inspect.signature(test).parameters and bool(re.search(r'tiergate\.db|"backup"', source))
+    return "database" not in inspect.signature(test).parameters and bool(
+        re.search(r'tiergate\.db|RLIMIT_FSIZE|"backup"', source)
+    )
 
 
 @contextmanager

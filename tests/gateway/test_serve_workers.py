@@ -119,6 +119,7 @@ class Shared(Supervised):
         self.rego.parent.mkdir()
         self.rego.write_text(REGO)
         super().__init__(Place(folder, self.config))
+        self.config = yaml.safe_load(self.place.config.read_text())
         self.agent, self.reviewer = self.client("builder", "agent"), self.client("reviewer-a", "reviewer")
 
     def deny(self, tool):
