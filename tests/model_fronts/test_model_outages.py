@@ -5,10 +5,13 @@ import socket
 from contextlib import contextmanager
 
 import pytest
+from sqlalchemy import update
 
 from providing import ROUTES, Turn, bash, spread
 from serving import PUSH, eventually
+from tiergate.services import model_calls
 from tiergate.services.load import load_of
+from tiergate.store import tables
 from tiergate.store.store import transaction
 
 CONFIG = {"limits": {"wait": 0.01}}
@@ -67,6 +70,27 @@ def test_a_store_that_fails_in_a_stream_releases_no_call(rig, refused, in_backgr
     assert (rig.finished(talk.run)["usage"]["output_tokens"], rig.steps(talk.run)) == (20, [])
     assert rig.records(talk.run, "system.denied")[0]["step"] == error.fields["tiergate"]["id"]
     assert (is_idle(rig.gateway), goes_on(rig, talk)) == (True, True)
+
+
+def test_real_usage_replaces_an_estimate_though_the_store_fails_first(rig, in_background):
+    talk, turn = rig.begin("chat", brief=TIGHT), Turn("Done.", hang=0)
+    rig.will(turn)
+    gateway, asking = rig.gateway, in_background(talk.say, "Look around")
+    call = eventually(lambda: rig.records(talk.run, "model.decided"))[0]["step"]
+
+    def given_up():
+        with transaction(gateway.parts.ledger.store.engine) as connection:
+            connection.execute(update(tables.steps).where(tables.steps.c.id == call).values(lease=1))
+        gateway.inside(model_calls.abandon(gateway.parts, talk.run.id, call))
+        return rig.records(talk.run, "model.finished")
+
+    eventually(given_up)
+    with failing(rig, "records"):
+        turn.resume.set()
+        asking.result()
+
+    (late,) = eventually(lambda: rig.records(talk.run, "model.finished")[1:])
+    assert (late["payload"]["outcome"], late["payload"]["usage"]["output_tokens"]) == ("done", 20)
 
 
 def test_a_hold_that_cannot_be_kept_ends_the_stream_and_the_record_says_why(rig, refused, in_background, route):

@@ -142,8 +142,9 @@ async def _settle(gateway: Gateway, ticket: Ticket, report: Report) -> None:
         stored = await turn.store.read(queries.step, ticket.id)
         if stored is None:
             return
-        if (late := stored[0].state != "forwarding") and again:
-            return  # the commit that timed out landed after all
+        if again and stored[0].state == report.outcome:
+            return  # the commit that timed out landed after all, or the other process has said the same
+        late = stored[0].state != "forwarding"
         usd = _record(turn, ticket, report.outcome, usage, {name: one for name, one in said.items() if one}, late=late)
         turn.change.remarks += report.marks
         await turn.commit()
