@@ -1,8 +1,10 @@
 """Budgets and caps: what counts, races, warnings, and room after a resume."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
+from prometheus_client import REGISTRY
 
 from serving import PUSH, ThreadedGateway, eventually
 from tiergate.config.settings import Price
@@ -94,6 +96,16 @@ def test_forwards_without_an_estimate_queue_and_do_not_overspend(serve, receiver
     decisions = at_once(12, lambda n: run.bash(f"cat part{n}.txt", backend="runner"))
 
     assert len(receiver.posts) == sum(one.status == 200 for one in decisions) == sent
+
+
+def test_a_wait_for_room_does_not_count_as_a_slow_decision(serve, backends):
+    run = serve(backends=backends, limits={"wait": 0.01}).agent.open(budget={"usd": 1})
+    timed = partial(REGISTRY.get_sample_value, "tiergate_decision_duration_seconds_count")
+    before = timed()
+
+    run.bash("ls", estimate={"usd": 1})
+
+    assert (run.bash("pwd", backend="runner")["rules"], timed() - before) == (["budget.reserved"], 1)
 
 
 def test_a_lost_reply_costs_as_much_as_the_costliest_step(serve, receiver, backends):

@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
+from tiergate import metrics
 from tiergate.core.decision import Ruling
 from tiergate.errors import BusyError, ConflictError
 from tiergate.services.callers import Caller
@@ -30,13 +31,21 @@ def queue_if_crowded(ruling: Ruling) -> None:
 
 
 async def when_there_is_room(
-    gateway: Gateway, caller: Caller, run_id: str, decide: Callable[..., Awaitable[T]], gone: Gone
+    gateway: Gateway,
+    caller: Caller,
+    run_id: str,
+    decide: Callable[..., Awaitable[T]],
+    gone: Gone,
+    since: float | None = None,
 ) -> T:
-    """`decide` takes a turn. While it is `patient`, it may call `queue_if_crowded`."""
+    """`decide` takes a turn, and may call `queue_if_crowded` while it is `patient`. `since` is for the metrics."""
     deadline, pause, patient = time.monotonic() + gateway.config.limits.wait, 0.0, True
     while True:
         with suppress(_CrowdedError):
-            return await take(gateway, caller, run_id, partial(decide, patient=patient), fresh=pause > 0)
+            decided = await take(gateway, caller, run_id, partial(decide, patient=patient), fresh=pause > 0)
+            if since is not None and not pause:  # a wait for room is not the gateway being slow
+                metrics.DECISION_SECONDS.observe(time.monotonic() - since)
+            return decided
         await asyncio.sleep(pause := min(2 * pause + 0.02, POLL_SECONDS))
         if await gone():
             raise ConflictError("The caller hung up while the call waited for room in the budget.")

@@ -73,8 +73,7 @@ async def propose(
     except ClassifierError as error:
         reading = error
     decide = partial(_decide, proposal=proposal, reading=reading)
-    decision, trace = await when_there_is_room(gateway, caller, run_id, decide, gone)
-    metrics.DECISION_SECONDS.observe(time.monotonic() - started)
+    decision, trace = await when_there_is_room(gateway, caller, run_id, decide, gone, started)
     deadline = started + min(wait, gateway.config.limits.wait)
     if decision.verdict == "hold" and decision.approval and await _settled(gateway, decision.approval, deadline, gone):
         if gateway.current is not gateway:
