@@ -124,9 +124,8 @@ def test_a_command_that_names_only_the_folder_acts_under_the_gateways_configurat
     tiergate("runs", "stop", run.id, "--reason", "caf\udce9", "--data", gateway.place.data, check=True)
 
     assert eventually(lambda: receiver.bodies("run.stopped"))[0]["data"]["reason"] == "caf\ufffd"
-    gateway.place.config.unlink()
-    (gateway.place.data / "served-source").unlink()
-    assert "which is gone" in refused(tiergate("keys", "list", "--data", gateway.place.data))
+    (gateway.place.data / "served").write_text("damaged")
+    assert "Name the file with --config" in refused(tiergate("keys", "list", "--data", gateway.place.data))
 
 
 def test_a_grant_and_a_case_from_the_command_line(serve):

@@ -1,8 +1,10 @@
 """Commands on the store act under the configuration in force, whatever its file holds by now."""
 
 import secrets
+import shutil
 import stat
 from contextlib import chdir
+from pathlib import Path
 
 import pytest
 import yaml
@@ -10,6 +12,7 @@ import yaml
 import forked
 from serving import CLEAN_ENVIRONMENT, Place, ThreadedGateway
 from tiergate.cli.options import load_served
+from tiergate.errors import SetupError
 from tiergate.services import served
 from tiergate.store.folder import DataFolder
 
@@ -65,7 +68,7 @@ def test_a_broken_file_that_is_asked_for_names_the_way_out(gateway):
     assert (done.returncode, "line 1" in done.stderr, "leave out --config" in done.stderr) == (2, True, True)
 
 
-def test_the_copy_follows_a_reload_and_shows_no_secret(gateway, monkeypatch):
+def test_the_copy_follows_a_reload_and_shows_no_secret(gateway, monkeypatch, capsys):
     data = gateway.place.data
     monkeypatch.setenv("ADDRESS", "https://first.example")
     change(gateway, yaml.safe_dump(CONFIG | {"profile": "strict", "public_url": "${ADDRESS}"}))
@@ -74,10 +77,33 @@ def test_the_copy_follows_a_reload_and_shows_no_secret(gateway, monkeypatch):
 
     setup = load_served(None, data)
 
-    assert (setup.config.profile, setup.url) == ("strict", "https://second.example")
+    assert (setup.config.profile, setup.url) == ("strict", "https://first.example")
+    assert setup.variables == {"ADDRESS": "https://first.example"}
+    assert "value of ADDRESS" in capsys.readouterr().err
     assert list(setup.config.secrets()) == list(gateway.parts.config.secrets()) != []
-    assert KEY.encode() not in (data / "served-source").read_bytes()
-    assert stat.S_IMODE((data / "served-source").stat().st_mode) == 0o600
+    assert KEY.encode() not in (data / "served").read_bytes()
+    assert stat.S_IMODE((data / "served").stat().st_mode) == 0o600
+
+
+def test_commands_need_none_of_the_gateways_variables_and_still_redact_them(serve, monkeypatch, tmp_path):
+    monkeypatch.setenv("MODEL_KEY", KEY)
+    monkeypatch.setenv("STORE", f"sqlite:///{tmp_path}/kept.db")
+    gateway = serve(database="${STORE}", backends={"model": CONFIG["backends"]["model"] | {"key": "${MODEL_KEY}"}})
+    run, place = gateway.agent.open(), gateway.place
+    monkeypatch.delenv("MODEL_KEY"), monkeypatch.delenv("STORE")
+
+    for words in (["halt", "on", "--all", "--reason", f"It leaked {KEY}"], ["db", "backup", "copy"]):
+        forked.run([*words, "--data", place.data], CLEAN_ENVIRONMENT, tmp_path, check=True)
+
+    assert run.bash("ls").status == 403
+    assert "It leaked" in (log := gateway.export())
+    assert KEY not in log
+    assert not (tmp_path / "copy/served").exists()
+    # Asked for by name, its own file takes this shell's values first, and no other file is given any.
+    monkeypatch.setenv("STORE", "sqlite:///moved.db")
+    assert load_served(place.config, place.data).variables == {"MODEL_KEY": KEY, "STORE": "sqlite:///moved.db"}
+    with pytest.raises(SetupError, match="MODEL_KEY is not set"):
+        load_served(Path(shutil.copy(place.config, tmp_path / "other.yaml")), place.data)
 
 
 def test_a_rego_folder_stays_beside_the_file(gateway, tmp_path):

@@ -16,7 +16,7 @@ from starlette.types import Receive, Scope, Send
 from tiergate.api import logs, memory
 from tiergate.api.app import create_app
 from tiergate.api.connection import Connection
-from tiergate.config.setup import Setup, note_served
+from tiergate.config.setup import Setup
 from tiergate.errors import SetupError
 from tiergate.policy.rego_folder import Rules
 from tiergate.services.gateway import Gateway, open_gateway
@@ -126,8 +126,6 @@ async def open_server(
         async with open_gateway(setup, create=True, classifier=classifier, rules=rules) as gateway:
             server = Server(gateway, listener, f"http://{host}:{setup.port}", stamps)
             async with server.reloader.serving():
-                with gateway.ledger.folder.locked():
-                    note_served(setup)
                 yield server
 
 

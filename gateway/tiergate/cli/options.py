@@ -62,9 +62,11 @@ def load_served(config: Path | None, data: Path | None) -> "Setup":
     if found and (config is None or (_INHERITED.get() and config.expanduser().absolute() == found.file)):
         if found.differs_from_file():
             warn(f"{found.file} has changed. Using what the gateway last put in force; --config takes the file.")
+        if names := found.differing_variables():
+            warn(f"Using the gateway's value of {', '.join(names)}, which differs here; --config takes this one.")
         return found.setup()
     try:
-        return setup.load(config, data, served=True)
+        return served.reread(config, setup.data_folder(data))
     except SetupError as error:
         if found is None:
             raise

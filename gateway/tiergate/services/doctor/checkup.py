@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tiergate.config.defaults import DEFAULT_AGENT
 from tiergate.config.settings import Config
-from tiergate.config.setup import Setup, data_folder, load
+from tiergate.config.setup import Setup, data_folder
 from tiergate.core.action import Call
 from tiergate.core.brief import Brief
 from tiergate.errors import SetupError, TiergateError
@@ -25,7 +25,7 @@ _HARMLESS = "List the files in this folder"
 async def examine(file: Path | None, data: Path | None) -> list[Finding]:
     checks: dict[str, Awaitable[Seen]] = {}
     try:
-        setup = load(file, data, served=True)
+        setup = served.reread(file, data_folder(data))
     except SetupError as error:
         config, first = Config(), Finding("configuration", "fault", f"{error} Most checks have to wait for this.")
     else:
