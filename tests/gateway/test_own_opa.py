@@ -86,7 +86,7 @@ def test_the_documented_rules_do_what_the_page_says(tmp_path):
     findings, models = asyncio.run(judge())
 
     assert [(one.case, one.ruling) for one in findings if not one.passed] == []
-    assert (len(findings), models) == (7, [[], ["custom.models"]])
+    assert (len(findings), models) == (14, [[], ["custom.models"]])
 
 
 UNUSABLE = {
@@ -96,7 +96,12 @@ UNUSABLE = {
     "bad syntax": ({"sub/a.rego": PACKAGE + "\nviolations contains if\n"}, "{rego}/sub/a.rego:3: rego_parse_error"),
     "an unknown function": ({"a.rego": PACKAGE + rule("nope(1)")}, "{rego}/a.rego:2: rego_type_error"),
     "bad data": ({"a.rego": PACKAGE + rule("false"), "data.json": "{"}, "{rego}/data.json"),
-    "another package": ({"a.rego": "package tiergate.custon\n" + rule("true")}, "does not define"),
+    "another package": ({"a.rego": "package tiergate.custon\n" + rule("true")}, "{rego}/a.rego: package"),
+    "no rule": ({"a.rego": PACKAGE}, "does not define"),
+    "an unnamed path": (
+        {"a.rego": PACKAGE + rule("{ some use in input.call.paths; use.touches.plans }")},
+        "{rego}/a.rego:2: undefined ref",
+    ),
     "a misspelt member": (
         {"a.rego": PACKAGE + rule("input.call == null") + rule('input.call.tol == "a"')},
         "holds:\n{rego}/a.rego:3: undefined ref: input.call.tol (did you mean tool?)",
@@ -116,6 +121,37 @@ def test_a_folder_that_cannot_work_does_not_start(tmp_path, files, words):
 
     with pytest.raises(SetupError, match=re.escape(words.format(rego=tmp_path / "rego"))):
         asyncio.run(opened(here.setup))
+
+
+def test_what_would_never_be_asked_is_named_and_what_is_used_is_not(tmp_path):
+    sound = {
+        "a": PACKAGE + "violations contains violation(1) if data.teams[_].violations[_]\nviolation(x) := x\n",
+        "team": "package teams.a\n" + rule("data.tiergate.customs.due"),
+        "customs": "package tiergate.customs\ndue if input.model\nspare := 1\n",
+        "common": "package tiergate.common\ndeny := 1\n",
+        "inner": "package tiergate.custom.lib\nviolation_count := 1\n",
+        "dotted": "package tiergate\ncustom." + rule("false"),
+    }
+    dead = {
+        "package": "package tiergate.costum\nblocked := true\n",
+        "singular": "package tiergate.custom.b\n" + rule("true").replace("violations", "violation"),
+        "swapped": PACKAGE + rule("true").replace("violations", "voilations"),
+        "verdict": PACKAGE + rule("true").replace("violations", "deny"),
+        "elsewhere": "package refunds\n" + rule("true"),
+    }
+    here = with_files(tmp_path, {f"rego/{name}.rego": text for name, text in (sound | dead).items()})
+
+    with pytest.raises(SetupError) as refused:
+        asyncio.run(opened(here.setup))
+
+    assert re.findall(r"/(\w+)\.rego: ", str(refused.value)) == sorted(dead)
+
+
+def test_a_name_that_policy_paths_lacks_does_not_start(tmp_path):
+    files = {name: text.replace("touches.migrations", "touches.migration") for name, text in DOCUMENTED.items()}
+
+    with pytest.raises(SetupError, match=r"migrations\.rego:\d+: .*did you mean migrations\?"):
+        asyncio.run(opened(with_files(tmp_path, files).setup))
 
 
 def test_opa_is_found_by_the_setting_or_its_absence_explained(tmp_path, monkeypatch, opa):

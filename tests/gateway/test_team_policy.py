@@ -44,7 +44,7 @@ class Opa:
 def test_the_documented_rego_adds_to_the_shipped_policy(serve, started, tmp_path):
     rego = re.search(r"```rego\n(.*?)```", DOC.read_text(), re.DOTALL)[1]
     opa = started(Opa(tmp_path, rego + BROKEN))
-    gateway = serve(policy={"url": opa.url})
+    gateway = serve(policy={"url": opa.url, "paths": {"migrations": ["migrations/"]}})
     run = gateway.agent.open()
 
     held = run.bash("touch migrations/0007_add_index.py")
@@ -99,3 +99,16 @@ def test_the_server_is_sent_no_secret_and_cannot_pose_as_a_shipped_rule(serve, s
     assert token not in str(opa.posts)
     assert token[:3:-1] not in str(opa.posts)
     assert opa.posts[-1].body["input"]["call"]["secret_kinds"] == ["github_token"]
+
+
+def test_the_server_is_told_how_far_each_path_reaches(serve, started):
+    opa = started(Receiver(lambda _: (200, {"result": []})))
+    run = serve(policy={"url": opa.url, "paths": {"password": ["db/logins/"]}}).agent.open()
+
+    run.bash("rm -r db; rm *.log *.log")
+
+    paths = opa.posts[-1].body["input"]["call"]["paths"]
+    assert [(one["glob"], one["recursive"], one["touches"]) for one in paths] == [
+        (False, True, {"password": True}),
+        (True, False, {"password": False}),
+    ]

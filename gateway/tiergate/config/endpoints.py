@@ -9,9 +9,10 @@ from urllib.parse import unquote, urlsplit
 
 from pydantic import AfterValidator, Field, model_validator
 
+from tiergate.core.brief import PathPatterns
 from tiergate.core.events import AlertType
 from tiergate.core.names import matches
-from tiergate.core.validation import Model, OneOrMore, Seconds, Text, suggestion
+from tiergate.core.validation import Identifier, Model, OneOrMore, Seconds, Text, suggestion
 
 # Shorter values are ordinary words far more often than they are credentials.
 SECRET_LENGTH = 20
@@ -91,6 +92,9 @@ class PolicyServer(Model):
     url: Annotated[Url, AfterValidator(_bare_url)] | None = Field(None, description="Or an OPA server of the team's.")
     token: Annotated[Text, Field(min_length=8)] | None = Field(None, description="A bearer token for that server.")
     timeout: Seconds = Field(2, description="How long OPA may take before the call is denied.")
+    paths: dict[Identifier, PathPatterns] = Field(
+        {}, description="Path patterns by name. Each path of a call tells the Rego which of them it `touches`."
+    )
 
     @model_validator(mode="after")
     def _is_one_source(self) -> Self:

@@ -19,7 +19,11 @@ Listing = Literal["listed", "omitted", "unset"]
 
 
 class Path(Struct):
-    """One use of a normalised path. `protected` says what kind of protected file it may be, or is empty."""
+    """One use of a normalised path. `protected` says what kind of protected file it may be, or is empty.
+
+    Only a team's own OPA is given the last three. `glob`: the path is a shell pattern, with `*` for what is unknown.
+    `recursive`: all beneath it is used too. `touches`: for each name in `policy.paths`, whether the use may reach it.
+    """
 
     path: str
     access: Access
@@ -29,6 +33,9 @@ class Path(Struct):
     forbidden: bool
     writable: bool
     exceptions: Exceptions
+    glob: bool | UnsetType = UNSET
+    recursive: bool | UnsetType = UNSET
+    touches: dict[str, bool] | UnsetType = UNSET
 
 
 class Host(Struct):
@@ -120,8 +127,10 @@ class Stale(Struct):
 
 
 class Call(Struct):
-    """A tool call. `tool` is in lower case; `arguments` are redacted, and only a team's own OPA is given them.
+    """A tool call. `tool` is in lower case.
 
+    Only a team's own OPA is given `arguments`, which are redacted and keep their keys' spelling, `commands`, and
+    `tool_names`, which are `tool` and what it may be without a server's prefix.
     `alters` are commands that change a checkout without naming paths, such as `git merge`.
     `changed`: the tool's server now describes it in a way that nobody has accepted.
     """
@@ -151,6 +160,7 @@ class Call(Struct):
     skipped_read_back: list[str] = []
     arguments: dict[str, Any] | UnsetType = UNSET
     commands: list[list[str]] | UnsetType = UNSET
+    tool_names: list[str] | UnsetType = UNSET
 
 
 class Model(Struct):

@@ -1,8 +1,12 @@
-"""Finds Rego that reads a member which the input never has. Such a rule is undefined, and silently never applies."""
+"""Finds Rego that compiles and silently never applies: it is misnamed, or reads what the input never has."""
 
 import asyncio
 import subprocess
 import tempfile
+from collections.abc import Callable, Iterator
+from difflib import SequenceMatcher
+from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +19,16 @@ from tiergate.policy.opa_client import COPY, Location
 from tiergate.policy.opa_process import START_SECONDS, environment
 from tiergate.policy.rego_folder import Rules
 
+_PACKAGE, _RULE = "data.tiergate.custom", "violations"
+# Other tools ask for a rule that is named after its verdict.
+_VERDICTS = tuple(f"{_PACKAGE}.{verdict}" for verdict in ("hold", "deny", "stop"))
+_HEADS = """{file: [module["package"].path, [rule.head.ref | some rule in module.rules]] |
+    some file, text in input
+    module := rego.parse_module(file, text)
+}"""
+
+_Opa = Callable[..., bytes]
+
 
 class _Complaint(msgspec.Struct):
     message: str
@@ -26,30 +40,90 @@ class _Report(msgspec.Struct):
     errors: list[_Complaint]
 
 
-async def check_spelling(program: str, rules: Rules) -> None:
-    """For rules that compile. Only unknown members count: `input.call == null` is sound, though not by this schema."""
+class _Term(msgspec.Struct):
+    type: str
+    value: Any
+
+
+class _Dependencies(msgspec.Struct):
+    virtual: list[list[_Term]] = []
+
+
+async def check_spelling(program: str, rules: Rules, path_names: list[str]) -> None:
+    """For rules that compile. `path_names` are those of `policy.paths`."""
     try:
-        report = await asyncio.to_thread(_check, program, rules)
-        complaints = msgspec.json.decode(report, type=_Report).errors if report else []
+        await asyncio.to_thread(_check, program, rules, path_names)
     except (OSError, subprocess.TimeoutExpired, msgspec.DecodeError) as error:
-        raise SetupError(f"`opa check` failed on {rules.folder} ({type(error).__name__}).") from None
-    faults = []
-    for one in complaints:
+        raise SetupError(f"OPA could not check {rules.folder} ({type(error).__name__}).") from None
+
+
+def _check(program: str, rules: Rules, path_names: list[str]) -> None:
+    with tempfile.TemporaryDirectory() as name:
+        rules.write(Path(name, COPY))
+        Path(name, "schema.json").write_bytes(msgspec.json.encode(_schema(path_names)))
+        opa = partial(_run, program, name)
+        if faults := list(_unknown_members(opa, rules)):
+            raise SetupError("\n".join([f"The rules in {rules.folder} read what the input never holds:", *faults]))
+        if faults := list(_never_asked(opa, rules)):
+            cause = f"Only {_PACKAGE}.{_RULE} is asked for, and it does not use these. Rename, use or delete them:"
+            raise SetupError("\n".join([cause, *faults]))
+
+
+def _run(program: str, folder: str, *words: str, given: bytes = b"") -> bytes:
+    done = subprocess.run(
+        [program, *words], input=given, cwd=folder, env=environment(), capture_output=True, timeout=START_SECONDS
+    )
+    return done.stderr + done.stdout if done.returncode else done.stdout
+
+
+def _unknown_members(opa: _Opa, rules: Rules) -> Iterator[str]:
+    """No other complaint counts: `input.call == null` is sound, though not by this schema."""
+    report = opa("check", "--format=json", "--max-errors=-1", "--schema=schema.json", COPY)
+    for one in msgspec.json.decode(report, type=_Report).errors if report else []:
         if one.location and (known := one.details.get("oneOf")):
             file = rules.folder / one.location.file.removeprefix(f"{COPY}/")
             hint = suggestion(str(one.details["ref"][one.details["pos"]]["value"]), known)
-            faults.append(f"{file}:{one.location.row}: {one.message} ({hint})")
-    if faults:
-        raise SetupError("\n".join([f"The rules in {rules.folder} read what the input never holds:", *faults]))
+            yield f"{file}:{one.location.row}: {one.message} ({hint})"
 
 
-def _check(program: str, rules: Rules) -> bytes:
-    with tempfile.TemporaryDirectory() as name:
-        rules.write(Path(name, COPY))
-        Path(name, "input.json").write_bytes(msgspec.json.encode(_never_null(msgspec.json.schema(Input))))
-        command = [program, "check", "--format=json", "--max-errors=-1", "--schema=input.json", COPY]
-        done = subprocess.run(command, cwd=name, env=environment(), capture_output=True, timeout=START_SECONDS)
-    return done.stderr + done.stdout if done.returncode else b""
+def _never_asked(opa: _Opa, rules: Rules) -> Iterator[str]:
+    """A name like ours is sound if our rule uses it, as it may a function `violation` or a library's `violations`."""
+    texts = {str(path): text.decode(errors="replace") for path, text in rules.files.items() if path.suffix == ".rego"}
+    parsed = opa(
+        "eval", "--stdin-input", "--strict-builtin-errors", "-f", "raw", _HEADS, given=msgspec.json.encode(texts)
+    )
+    modules = msgspec.json.decode(parsed, type=dict[str, tuple[list[_Term], list[list[_Term]]]])
+    needed = msgspec.json.decode(opa("deps", "-f", "json", "-d", COPY, f"{_PACKAGE}.{_RULE}"), type=_Dependencies)
+    used = set(map(_dotted, needed.virtual))
+    for file, (path, heads) in modules.items():
+        package, names = _dotted(path), {f"{_dotted(path)}.{_dotted(head)}" for head in heads}
+        is_ours = f"{package}.".startswith(f"{_PACKAGE}.")
+        if not is_ours and _is_like(package.removeprefix("data."), "tiergate.custom") and used.isdisjoint(names):
+            yield f"{file}: package {package.removeprefix('data.')} (did you mean tiergate.custom?)"
+            continue
+        for name in sorted(names - used):
+            if name in _VERDICTS or _is_like(name.rpartition(".")[2], _RULE):
+                yield f"{file}: {name}"
+
+
+def _dotted(reference: list[_Term]) -> str:
+    """Up to its first variable, which is where OPA ends a rule's name."""
+    first, *rest = reference
+    return ".".join([first.value, *(term.value for term in takewhile(lambda term: term.type == "string", rest))])
+
+
+def _is_like(name: str, meant: str) -> bool:
+    return SequenceMatcher(None, name.lower(), meant).ratio() >= 0.85
+
+
+def _schema(path_names: list[str]) -> Any:
+    schema = _never_null(msgspec.json.schema(Input))
+    members = schema["$defs"]["Path"]["properties"]
+    members["touches"] = {"type": "object", "properties": {name: {"type": "boolean"} for name in path_names}}
+    if not path_names:
+        # To OPA, an object with no members listed may have any.
+        del members["touches"]
+    return schema
 
 
 def _never_null(schema: Any) -> Any:

@@ -75,7 +75,7 @@ async def open_own_opa(settings: PolicyServer, rules: Rules) -> AsyncIterator[Ow
     async with AsyncExitStack() as stack:
         stack.push_async_callback(opa.stop, "OPA has been stopped.")
         await opa.start()
-        await check_spelling(opa.program, rules)
+        await check_spelling(opa.program, rules, list(settings.paths))
         watching = asyncio.create_task(opa.watch())
         stack.push_async_callback(asyncio.wait, [watching])
         stack.callback(watching.cancel)

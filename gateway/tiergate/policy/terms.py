@@ -86,11 +86,13 @@ class Terms:
         self._tools = [scope.tools for scope, _ in scopes if scope.tools is not None]
         self._packages = [list(map(_package, scope.packages)) for scope, _ in scopes if scope.packages is not None]
 
-        # Labelled paths are the configuration's, so a run's choice of workdir does not move them.
+        # Labelled and named paths are the configuration's, so a run's choice of workdir does not move them.
         label_dir: str | None = scopes[-1][1]
         self._labels = [
             _Label(label, config.labels[label], label_dir) for label in reversed(LABELS) if label in config.labels
         ]
+        named = config.policy.paths if config.policy else {}
+        self._named_paths = {name: _DenyList(patterns, label_dir) for name, patterns in named.items()}
         self._tiered = {name: tool for name, tool in config.tools.items() if tool.tier}
         self._read_back = {name: tool.read_back for name, tool in config.tools.items() if tool.read_back}
         self._outputs = {name: tool.output for name, tool in config.tools.items() if tool.output}
@@ -125,6 +127,9 @@ class Terms:
 
     def forbids(self, use: PathUse) -> bool:
         return any(paths.touches(use) for paths in self._forbid)
+
+    def touches(self, use: PathUse) -> dict[str, bool]:
+        return {name: paths.touches(use) for name, paths in self._named_paths.items()}
 
     def may_use(self, tool: str) -> bool:
         return all(tool_is(tool, tools) for tools in self._tools)

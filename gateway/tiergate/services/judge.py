@@ -33,7 +33,7 @@ from tiergate.services.risk import weigh, weigh_actions
 from tiergate.services.situation import Situation
 from tiergate.services.threads import in_step, inferred, sized
 from tiergate.store.keyring import Keyring
-from tiergate_classifiers.calls import texts_of
+from tiergate_classifiers.calls import texts_of, tool_names
 from tiergate_classifiers.secrets import Redactor
 from tiergate_classifiers.text import Classification, Classifier, SecondSignalError
 
@@ -119,7 +119,7 @@ class Judge:
         elif kind == "entry":
             facts.agent.caps = await _caps(situation, {"runs": 1, "stops": 0, "usd": 0})
         facts.text, risk = await weigh(situation, [heard], self._digest)
-        return replace(await self._decide(facts, None), risk=risk)
+        return replace(await self._decide(facts, terms), risk=risk)
 
     async def step(self, situation: Situation, reading: Reading, digest: str) -> tuple[Ruling, Recalled]:
         terms = situation.terms
@@ -135,7 +135,7 @@ class Judge:
         if reading.tier:
             facts.call.tier = reading.tier
             facts.call.restricted, risk = await weigh_actions(situation, reading, excuses, risk)
-        return replace(await self._decide(facts, reading), risk=risk), recalled
+        return replace(await self._decide(facts, terms, reading), risk=risk), recalled
 
     async def model(self, situation: Situation, call: ModelCall) -> tuple[Ruling, Reservation]:
         terms, reservation = situation.terms, self.metering.reservation(situation, call)
@@ -145,7 +145,7 @@ class Judge:
         facts.model = describe_model(call, self.config.backends.get(call.backend))
         if terms.caps.usd is not None:
             facts.agent.caps = await _caps(situation, {"usd": asked["usd"]})
-        return await self._decide(facts, None), reservation
+        return await self._decide(facts, terms), reservation
 
     def _input(
         self, kind: Kind, situation: Situation, excuses: team_rules.Excuses, asked: Sequence[standing.Asked]
@@ -165,10 +165,12 @@ class Judge:
             exceptions=excuses(),
         )
 
-    async def _decide(self, facts: document.Input, reading: Reading | None) -> Ruling:
+    async def _decide(self, facts: document.Input, terms: Terms, reading: Reading | None = None) -> Ruling:
         arguments = reading.call.arguments if reading else {}
         if self._team:
-            shown = await self.reading(_size(arguments), lambda: self._for_team(facts, reading))
+            # A short command can expand to many paths, and each is matched against `policy.paths`.
+            size = _size(arguments) + (100 * len(facts.call.paths) if facts.call else 0)
+            shown = await self.reading(size, lambda: self._for_team(facts, terms, reading))
             facts.custom += await self._team.violations(shown)
         await in_step()
         ruling = self.policy.decide(facts)
@@ -180,14 +182,17 @@ class Judge:
         violations = [replace(found, reason=reason) for found, reason in zip(ruling.violations, reasons, strict=True)]
         return replace(ruling, violations=violations)
 
-    def _for_team(self, facts: document.Input, reading: Reading | None) -> Any:
+    def _for_team(self, facts: document.Input, terms: Terms, reading: Reading | None) -> Any:
         # Not `derived`: calling a word a password would then hide it from the team's rules.
         shown = msgspec.to_builtins(facts)
         if reading:
             # Redacted as lines, because a password may be known for one only by the words around it.
             lines = ((words, " ".join(words)) for words in reading.facts.commands)
             commands = [words if (safe := self.redactor.text(line)) == line else safe.split() for words, line in lines]
-            shown["call"] |= {"arguments": reading.call.arguments, "commands": commands}
+            names = tool_names(reading.call.tool)
+            shown["call"] |= {"arguments": reading.call.arguments, "commands": commands, "tool_names": names}
+            for path, use in zip(shown["call"]["paths"], dict.fromkeys(reading.facts.paths), strict=True):
+                path |= {"glob": use.glob, "recursive": use.recursive, "touches": terms.touches(use)}
         return self.redactor.value(shown)
 
 
