@@ -141,6 +141,29 @@ def test_a_file_that_lost_its_end_needs_what_the_log_says(gateway, caplog, added
     assert (gateway.reload(insisted=insisted), gateway.current.config.profile) == (None, "standard")
 
 
+EXCEPTION = "- rule: effect.push\n  verdict: allow\n  reason: Reviewed\n"
+ENDS = {
+    "observe": ("profile: strict\n", "mode: observe\n", True),
+    "an agent's observe": ("agents:\n  bot:\n    profile: strict\n", "    mode: observe\n", True),
+    "an agent that only observes": ("profile: strict\n", "agents: {bot: {mode: observe}}\n", True),
+    "the last exception": ("exceptions:\n" + EXCEPTION, EXCEPTION.replace("push", "sudo"), True),
+    "every exception": ("profile: strict\n", "exceptions:\n" + EXCEPTION, True),
+    "an exception's condition": ("exceptions:\n" + EXCEPTION, "  agents: [bot]\n", False),
+    "more than observe": ("log: {}\n", "mode: observe\nprofile: strict\n", False),
+    "an agent's enforce": ("mode: observe\n", "agents: {bot: {mode: enforce}}\n", False),
+}
+
+
+@pytest.mark.parametrize(("kept", "lost", "accepted"), ENDS.values(), ids=ENDS)
+def test_a_file_may_lose_an_end_that_only_loosened(gateway, kept, lost, accepted):
+    assert gateway.reload(kept + lost) is None
+    gateway.place.config.write_text(kept)
+
+    refusal = gateway.reload() or ""
+
+    assert (gateway.current.setup.source == kept.encode(), "lost its end" in refusal) == (accepted, not accepted)
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux tells")
 def test_a_writer_that_pauses_is_waited_for(watched):
     with watched.place.config.open("w") as file:

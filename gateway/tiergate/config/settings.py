@@ -240,6 +240,19 @@ class Config(Model):
             settings["database"] = without_credentials(self.database, digest)
         return settings
 
+    def only_drops_leniency_of(self, old: "Config") -> bool:
+        """Whether this is `old`, less at most some `mode: observe` and its last exceptions."""
+        # Whole ones only: an exception that has lost a condition excuses more.
+        if self.exceptions != old.exceptions[: len(self.exceptions)]:
+            return False
+        # Not the defaults: an agent's setting overrides a general one by being set at all.
+        now, then = (one.model_dump(exclude_unset=True, exclude={"exceptions"}) for one in (self, old))
+        agents_now, agents_then = now.pop("agents", {}), then.pop("agents", {})
+        pairs = [(now, then), *((agents_now.get(name, {}), entry) for name, entry in agents_then.items())]
+        return list(agents_now) == list(agents_then)[: len(agents_now)] and all(
+            was in (left, {"mode": "observe"} | left) for left, was in pairs
+        )
+
     def secrets(self) -> Iterator[str]:
         """Configured values that must never be stored or shown, whatever they look like."""
         signed: list[AlertReceiver | Witness] = [*self.notify, *self.audit.witnesses]

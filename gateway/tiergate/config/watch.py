@@ -23,13 +23,17 @@ class Files(NamedTuple):
     stamps: Mapping[Path, Stamp | None]
     contents: Mapping[Path, bytes]
 
-    def unfinished(self, before: "Files") -> tuple[str, str] | None:
-        """The doubt and its remedy. Half a file is often valid, so parsing it proves nothing."""
+    def unfinished(self, before: "Files", harmless: Path | None) -> tuple[str, str] | None:
+        """The doubt and its remedy. Half a file is often valid, so parsing it proves nothing.
+
+        `harmless` is a file that is known to be no laxer for what it has lost.
+        """
         for path, content in self.contents.items():
             now, then, whole = self.stamps.get(path), before.stamps.get(path), before.contents.get(path, b"")
             if now and now.being_written:
                 return f"{path} is still open for writing.", f"Close it, or {_SIGNAL}."
-            if now and then and now.inode == then.inode and whole.startswith(content) and whole[len(content) :].strip():
+            in_place = now and then and now.inode == then.inode
+            if in_place and path != harmless and whole.startswith(content) and whole[len(content) :].strip():
                 return (
                     f"{path} has only lost its end, as it would if writing it had failed.",
                     f"If you meant to delete those lines, add a comment as its last line, or {_SIGNAL}.",

@@ -171,7 +171,8 @@ class Reloader:
         # A ConfigMap that is swapped between two reads would give half of each version.
         if any(path not in before or before[path] != stamp for path, stamp in files.stamps.items()):
             raise _MovingError
-        if not insisted and (doubt := files.unfinished(self._in_force)):
+        harmless = old.file if setup.config.only_drops_leniency_of(old.config) else None
+        if not insisted and (doubt := files.unfinished(self._in_force, harmless)):
             raise SetupError(*doubt)
         return setup, rules, files
 
