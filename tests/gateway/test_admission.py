@@ -118,6 +118,15 @@ def test_tokens_share_their_agents_allowance_and_it_comes_back(gateway, monkeypa
     assert 'tiergate_requests_turned_away_total{lane="calls",reason="rate"} 0' not in metrics
 
 
+def test_a_persons_keys_share_one_allowance_and_their_agent_has_its_own(gateway):
+    first, second = gateway.client("ana-desk", "reviewer", "Ana"), gateway.client("ana-phone", "auditor", "ana")
+    others = [gateway.client("ana-bot", "agent", "ana"), gateway.client("ben-desk", "reviewer", "Ben")]
+
+    statuses = [one.get("/v1/runs").status for one in (first, first, second, second, first, *others)]
+
+    assert statuses == [200, 200, 200, 429, 429, 200, 200]
+
+
 def test_an_agent_that_is_over_its_limit_can_still_report_look_and_stop(gateway):
     agent, run, step = spent(gateway)
 

@@ -5,6 +5,7 @@ from contextvars import ContextVar
 
 from tiergate import metrics
 from tiergate.config.settings import Config
+from tiergate.core.approval import person_id
 from tiergate.errors import TooManyError, TurnedAwayError
 from tiergate.policy.terms import entries_for
 from tiergate.services.callers import Caller
@@ -28,7 +29,10 @@ async def charge(gateway: Gateway, caller: Caller, lane: LaneName) -> None:
     # A refused result would leave the gateway blind to what the agent has already read.
     if lane == "results" or (lane == "urgent" and not is_agent):
         return
-    name = (await know(gateway, caller, caller.only_run)).run.agent if caller.only_run else caller.actor.name
+    if caller.only_run:
+        name = (await know(gateway, caller, caller.only_run)).run.agent
+    else:
+        name = caller.actor.name if is_agent else person_id(caller.person)
     own = next((entry.rate for entry in entries_for(config, name) if entry.rate), None) if is_agent else None
     if (rate := own or config.limits.rate) is None:
         return
