@@ -105,6 +105,16 @@ def test_nothing_is_killed_before_its_drain_is_recorded():
     assert min(allowed) > Limits().drain + 2 * Limits().commit
 
 
+def test_people_can_reach_replicas_that_are_not_ready():
+    labels = resources("Deployment")[0]["spec"]["template"]["metadata"]["labels"]
+    services = {one["metadata"]["name"]: one["spec"] for one in resources("Service")}
+
+    assert {name: (one["selector"], one.get("publishNotReadyAddresses")) for name, one in services.items()} == {
+        "tiergate": (labels, None),
+        "tiergate-console": (labels, True),
+    }
+
+
 def test_agents_may_reach_the_gateways_port_and_nothing_else():
     (policy,) = (one["spec"] for one in resources("NetworkPolicy") if one["metadata"]["namespace"] == "agents")
     (gateway,) = resources("Deployment")

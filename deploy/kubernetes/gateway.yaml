@@ -11,7 +11,8 @@ metadata: {name: tiergate, namespace: tiergate}
 data:
   tiergate.yaml: |
     database: "${DATABASE_URL}"
-    public_url: http://tiergate.tiergate.svc.cluster.local:8470
+    # Change this to the address at which people reach your TLS proxy.
+    public_url: https://tiergate.example.com
     log: {format: json}
 ---
 # Keys and signed heads, which all replicas share. Its file system must have working locks.
@@ -109,6 +110,16 @@ spec:
   selector: {app.kubernetes.io/name: tiergate}
   # An MCP session lives in one replica. Nothing else needs this.
   sessionAffinity: ClientIP
+  ports:
+    - {name: http, port: 8470, targetPort: http}
+---
+# For people. When a shared OPA is down no replica is ready, and the console and the kill switch must still answer.
+apiVersion: v1
+kind: Service
+metadata: {name: tiergate-console, namespace: tiergate}
+spec:
+  selector: {app.kubernetes.io/name: tiergate}
+  publishNotReadyAddresses: true
   ports:
     - {name: http, port: 8470, targetPort: http}
 ---
