@@ -85,7 +85,7 @@ class History:
         return asyncio.run(compare())
 
     def cli(self, *words):
-        done = CliRunner().invoke(app, [*words, "--url", self.gateway.url, "--key", self.gateway.reviewer.key])
+        done = CliRunner().invoke(app, [*words, "--url", self.gateway.url, "--api-key", self.gateway.reviewer.key])
         assert done.exit_code == 0, done.output
         return done.output
 

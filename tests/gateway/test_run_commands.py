@@ -13,7 +13,7 @@ def test_resume_takes_every_key_of_a_budget(serve):
     budget = {name: number for number, name in enumerate(RESOURCES, 2)}
     flags = [f"--{name}={value}" for name, value in (budget | {"seconds": "2h", "usd": 0.5}).items()]
 
-    done = gateway.place.cli("runs", "resume", run.id, "--comment", "Go on", *flags, "--key", gateway.reviewer.key)
+    done = gateway.place.cli("runs", "resume", run.id, "--comment", "Go on", *flags, "--api-key", gateway.reviewer.key)
 
     assert run.get()["budget"] == budget | {"seconds": 7200, "usd": 0.5}
     assert "steps 0 of 2, tokens 0 of 3, usd 0 of 0.5" in done.stdout

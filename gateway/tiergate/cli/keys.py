@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 app = Typer(name="keys", help="Make, list, rotate, expire and revoke keys, and make sign-in links.")
 
 # Not --url: a shell that exports an agent's TIERGATE_URL and TIERGATE_KEY must still reach the data folder.
-At = Annotated[str | None, Option(metavar="URL", help="Ask the gateway there with --key, and not the data folder.")]
+At = Annotated[str | None, Option(metavar="URL", help="Ask the gateway there with --api-key, not the data folder.")]
 Which = Annotated[str, Argument(help="A key's id, or its name.")]
 Expires = Annotated[str | None, Option(metavar="DURATION", help="How long the new key lasts, such as 90d.")]
 

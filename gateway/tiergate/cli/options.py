@@ -40,7 +40,7 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Url = Annotated[
     str | None, Option("--url", envvar="TIERGATE_URL", help="Ask the gateway there, and not the data folder.")
 ]
-Key = Annotated[str | None, Option("--key", envvar="TIERGATE_KEY", help="Your key. Prefer the variable.")]
+Key = Annotated[str | None, Option("--api-key", envvar="TIERGATE_KEY", help="Your key. Prefer the variable.")]
 Agent = Annotated[str, Option("--agent", help="Judge under this agent's settings.")]
 Limit = Annotated[int, Option("--limit", min=1, max=500, help="How many to show, newest first.")]
 

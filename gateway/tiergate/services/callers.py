@@ -62,7 +62,7 @@ class Caller(NamedTuple):
         if not self.has(*roles):
             needed = " or ".join(_described(role) for role in roles if role != "operator")
             if self.actor.role == "operator":
-                raise ForbiddenError(f"To {act} takes {needed}.", "Give it in TIERGATE_KEY, or with --key.")
+                raise ForbiddenError(f"To {act} takes {needed}.", "Give it in TIERGATE_KEY, or with --api-key.")
             raise ForbiddenError(f"To {act} takes {needed}, and this is {_described(self.actor.role)}.")
 
 
