@@ -5,6 +5,7 @@ Run it for each release, and never again for one that is out. The store's keys a
 
 import json
 import os
+import re
 import runpy
 import shutil
 import sys
@@ -85,6 +86,7 @@ def main():
         gateway = ThreadedGateway(Place(scratch / "live", CONFIG))
         stack.callback(gateway.stop)
         notes, openapi = history(gateway, provider), gateway.stranger.get("/openapi.json")
+        metrics = re.findall(r"^# TYPE (tiergate_.+)", gateway.stranger.get("/metrics").text, re.MULTILINE)
         gateway.stop()
 
         (draft := scratch / "release").mkdir()
@@ -97,6 +99,7 @@ def main():
             "openapi": openapi,
             "settings": Config.model_json_schema(),
             "rules": list(catalogue()),
+            "metrics": sorted(metrics),
         }
         for name, document in documents.items():
             (draft / f"{name}.json").write_text(json.dumps(document, indent=1) + "\n")

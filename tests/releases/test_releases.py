@@ -181,6 +181,8 @@ def test_nothing_public_is_gone_or_newly_required(release):
     assert broken(commands((folder / "commands.md").read_text()), commands(reference.read_text())) == []
     assert broken(settings(document(folder, "settings")), settings(Config.model_json_schema())) == []
     assert broken(document(folder, "rules"), catalogue()) == []
+    metrics = re.findall(r"^# TYPE (.+)", release.gateway.stranger.get("/metrics").text, re.MULTILINE)
+    assert broken(document(folder, "metrics"), metrics) == []
 
 
 @pytest.mark.parametrize(
