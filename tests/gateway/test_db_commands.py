@@ -2,6 +2,7 @@
 
 import errno
 import json
+import shutil
 import stat
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count, takewhile
@@ -10,15 +11,18 @@ from threading import Event
 import pytest
 from typer.testing import CliRunner
 
-from serving import PUSH, Place, ThreadedGateway
+import forked
+from serving import CLEAN_ENVIRONMENT, PUSH, Place, ThreadedGateway
 from tiergate.cli.main import app
 from tiergate.config.setup import load
 from tiergate.errors import DamagedLogError, InvalidError, SetupError
 from tiergate.policy.rego_folder import Rules
 from tiergate.services import backup, evidence
+from tiergate.services.doctor import storage
 from tiergate.services.upgrade import upgrade
 from tiergate.store.engine import REVISION
 from tiergate.store.store import transaction
+from tiergate.store.witness import WitnessFolder
 
 on_sqlite = pytest.mark.parametrize("database", ["sqlite"], indirect=True)
 
@@ -41,7 +45,7 @@ def test_an_upgrade_makes_the_store_once(place, database):
 
 
 @on_sqlite
-def test_a_copy_taken_under_load_is_private_holds_every_answer_and_can_be_served(serve, started, database, tmp_path):
+def test_a_copy_taken_under_load_is_private_and_holds_every_answer(serve, database, tmp_path):
     gateway, enough = serve(), Event()
     run, busy, copy = gateway.agent.open(), gateway.agent.open(), Place(tmp_path / "copy", {})
     gateway.reviewer.vote(run.bash(PUSH))
@@ -61,7 +65,83 @@ def test_a_copy_taken_under_load_is_private_holds_every_answer_and_can_be_served
     assert {stat.S_IMODE(path.stat().st_mode) & 0o077 for path in (copy.data, *copy.data.rglob("*"))} == {0}
     assert (copy.verify().signed, len(list(copy.data.glob("heads/rotated-*")))) == (made["records"], 1)
     assert evidence.verify_store(gateway.place.setup, made["head"]).signed == made["records"]
-    assert run.at(started(ThreadedGateway(copy))).bash(PUSH).status == 200
+    assert run.id in invoke(copy, "approvals", "list", "--state", "approved", "--json").stdout
+
+
+@on_sqlite
+def test_a_restored_backup_is_served_only_after_a_recovery(serve, started, database, tmp_path):
+    gateway = serve()
+    place, old, run, ended = gateway.place, tmp_path / "old", gateway.agent.open(), gateway.agent.open()
+    gateway.reviewer.vote(held := run.bash(PUSH)), ended.end()
+    invoke(place, "db", "backup", tmp_path / "monday")
+    assert run.bash(PUSH).status == 200
+    gateway.client("admin-a", "admin").post("/v1/audit/erasures", {"run": ended.id, "reason": "Request 12"})
+    gateway.stop()
+    place.data.rename(old)
+    shutil.copytree(tmp_path / "monday", place.data)
+
+    for act in (lambda: ThreadedGateway(place), lambda: storage.check(place.setup)):
+        with pytest.raises(SetupError, match=r"is a backup.*audit recover"):
+            act()
+    shutil.copy(old / "erasures", place.data)
+    done = json.loads(invoke(place, "audit", "recover", "--head", old / "heads/latest", "--json").stdout)
+
+    assert (done["abandoned_head"], done["erasures"]) == ((old / "heads/latest").read_text(), [ended.id])
+    run = run.at(started(ThreadedGateway(place)))
+    assert (run.approval(held)["state"], run.bash(PUSH)["verdict"]) == ("expired", "stop")
+
+
+@on_sqlite
+def test_a_backup_is_read_but_never_written(serve, database, tmp_path):
+    gateway, copy = serve(), Place(tmp_path / "copy", {})
+    run, ended = gateway.agent.open(), gateway.agent.open()
+    run.bash(PUSH), ended.end()
+    invoke(gateway.place, "db", "backup", copy.data)
+    reading = [
+        *("audit verify", "audit head", "audit export", "audit export --format csv", "audit sample", "keys list"),
+        *("audit inclusion 0", f"runs show {run.id}", "approvals list", "report audit --json"),
+    ]
+    writing = [
+        *("db upgrade", "keys create other --role agent", "keys link ana --role admin", "halt on --all --reason No"),
+        *(f"runs stop {run.id} --reason No", "audit rotate"),
+        *(f"audit erase --run {ended.id} --reason No --yes", f"audit bundle {run.id}"),
+    ]
+
+    def contents():
+        files = (path for path in copy.data.rglob("*") if path.is_file() and not path.name.endswith(("-wal", "-shm")))
+        return {path: path.read_bytes() for path in files if path.name != "lock"}
+
+    before, answers = contents(), {command: invoke(copy, *command.split()) for command in reading + writing}
+
+    assert {name: answers[name].output for name in reading if answers[name].exit_code} == {}
+    assert {name: answers[name].output for name in writing if "is a backup" not in str(answers[name].exception)} == {}
+    assert contents() == before
+
+
+@on_sqlite
+def test_a_backup_stands_alone_whatever_its_configuration_names(place, database, tmp_path, monkeypatch):
+    live, copy = place(), tmp_path / "copy"
+    live.data.mkdir()
+    live.config = live.data / "tiergate.yaml"
+    live.config.write_text(f"database: ${{STORE}}\naudit: {{witnesses: [{{folder: {tmp_path}/witness}}]}}\n")
+    monkeypatch.setenv("STORE", f"sqlite:///{tmp_path}/live.db")
+    for words in ("keys create first --role agent", f"db backup {copy}", "keys create second --role agent"):
+        assert invoke(live, *words.split()).exit_code == 0
+    WitnessFolder(f"{tmp_path}/witness", evidence.public_key(live.setup)).keep((live.data / "heads/latest").read_text())
+    monkeypatch.chdir(copy)
+
+    def on(folder, *words):
+        return CliRunner().invoke(app, ["audit", *words, "--json", "--data", str(folder)])
+
+    with monkeypatch.context() as patch:
+        patch.delenv("STORE")
+        assert json.loads(on(copy, "verify").stdout).items() >= {"records": 1, "backup": True}.items()
+        assert "STORE is not set" in str(on(copy, "recover").exception)
+    assert json.loads(on(copy, "verify").stdout)["records"] == 1
+    assert json.loads(on(shutil.copytree(copy, tmp_path / "drill"), "recover").stdout)["restored_records"] == 1
+    assert (upgrade(live.setup).before, live.verify().records) == (REVISION, 2)
+    (copy / "tiergate.db").write_text("not a database" * 100)
+    assert "The store failed" in str(on(copy, "verify").exception)
 
 
 @pytest.fixture
@@ -71,14 +151,18 @@ def stored(place):
 
 
 @on_sqlite
-def test_a_copy_without_keys_verifies_and_is_not_served(stored, database, tmp_path):
+def test_a_copy_without_keys_verifies_and_is_recovered_once_they_are_back(stored, database, tmp_path):
     copy = Place(tmp_path / "copy", {})
 
     assert "key.pub" in invoke(stored, "db", "backup", copy.data, "--without-keys").output
 
     assert "1 records" in invoke(copy, "audit", "verify", "--key", copy.data / "key.pub").output
-    with pytest.raises(SetupError, match="other keys"):
-        upgrade(copy.setup)
+    assert "without keys" in str(invoke(copy, "audit", "recover").exception)
+    shutil.copytree(stored.data / "keys", copy.data / "keys")
+    assert (
+        "No configuration" in forked.run(["audit", "recover", "--data", copy.data], CLEAN_ENVIRONMENT, copy.data).stderr
+    )
+    assert upgrade(copy.setup).before == REVISION
 
 
 @on_sqlite

@@ -1,5 +1,6 @@
 """What each release stored and promised still holds. Mend a failure here in the code, never in a release's folder."""
 
+import asyncio
 import json
 import re
 import shutil
@@ -14,7 +15,12 @@ from serving import PUSH, Client, OpenRun, Place, ThreadedGateway
 from tiergate.audit.heads import PublicKeys
 from tiergate.config.settings import Config
 from tiergate.core.catalogue import catalogue
+from tiergate.errors import SetupError
+from tiergate.services.callers import operator
 from tiergate.services.evidence import verify_store
+from tiergate.services.recovery import recover
+from tiergate.services.upgrade import upgrade
+from tiergate.store.engine import REVISION
 from tiergate.store.store import Store
 
 RELEASES = sorted(notes.parent for notes in Path(__file__).parent.glob("*/notes.json"))
@@ -40,7 +46,8 @@ def release(request, tmp_path_factory):
     folder, provider, began = request.param, Provider(), time.monotonic()
     place = Place(tmp_path_factory.mktemp("release"), {})
     shutil.copy(folder / "tiergate.yaml", place.config)
-    shutil.copytree(folder / "data", place.data)
+    # Without the marker it is the folder of a gateway that was stopped for the upgrade.
+    shutil.copytree(folder / "data", place.data, ignore=shutil.ignore_patterns("is-backup"))
     made = document(folder, "notes")["time"]
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RELEASE_PROVIDER", provider.url)
@@ -63,6 +70,17 @@ def test_the_store_opens_whole_and_verifies_under_the_key_and_head_of_its_day(re
     assert release.reviewer.get(f"/v1/cases/{notes['case']}")["state"] == "open"
     assert release.agent.get(f"/v1/runs/{notes['erased']}")["state"] == "blocked"
     assert "Dear customer" not in release.gateway.export()
+
+
+def test_its_backup_is_refused_until_it_is_recovered(release, tmp_path):
+    place = Place(tmp_path, {})
+    shutil.copytree(release.folder / "data", place.data)
+    with pytest.raises(SetupError, match="is a backup"):
+        upgrade(place.setup)
+
+    done = asyncio.run(recover(place.setup, operator(), "Restored", None, anyway=False))
+
+    assert (done.restored_records, upgrade(place.setup).before) == (release.notes["records"], REVISION)
 
 
 def test_a_tree_goes_on_under_its_brief_with_what_is_left_of_its_budget(release):

@@ -11,12 +11,13 @@ from typer import Argument, Option, Typer
 from tiergate.cli import erasure, exports, files, proofs
 from tiergate.cli.options import ConfigFile, DataDir, Json, load_served
 from tiergate.cli.stored import with_ledger
-from tiergate.cli.terminal import print_json, say
+from tiergate.cli.terminal import print_json, say, warn
 from tiergate.errors import DamagedLogError, InvalidError
 
 if TYPE_CHECKING:
     from tiergate.audit.heads import PublicKeys
     from tiergate.audit.verify import Verified
+    from tiergate.config.setup import Setup
 
 app = Typer(name="audit", help="Export, verify, prove and erase from the audit log.")
 exports.install(app)
@@ -56,9 +57,7 @@ def verify(
     note = files.text(head) if head else None
     try:
         if file is None:
-            from tiergate.services.evidence import verify_store
-
-            found, summary = _of_log(verify_store(load_served(config, data), note, keys))
+            found, summary = _of_store(load_served(config, data), note, keys)
         else:
             found, summary = _of_file(file, note, keys)
     except DamagedLogError as error:
@@ -89,10 +88,15 @@ def recover(
     """After a deliberate restore, with every gateway stopped: start a new log from the restored store."""
     from tiergate.services import recovery
     from tiergate.services.callers import operator
+    from tiergate.store.folder import DataFolder
 
-    done = asyncio.run(
-        recovery.recover(load_served(config, data), operator(), reason, files.text(head) if head else None, anyway)
-    )
+    setup = load_served(config, data, recovering=True)
+    was_backup = (folder := DataFolder(setup.data)).is_backup()
+    done = asyncio.run(recovery.recover(setup, operator(), reason, files.text(head) if head else None, anyway))
+    if was_backup and setup.file is None:
+        warn("No configuration was found. If the gateway had one, put it back before you serve this folder.")
+    elif was_backup and setup.config.database:
+        warn(f"The recovered store is {folder.database}. If the setting database names another file, move it there.")
     if as_json:
         return print_json(done.model_dump())
     say(f"A new log continues the {done.restored_records} restored records, and names the abandoned head.")
@@ -109,6 +113,16 @@ def recover(
         "\nLegal holds and halts that were set after the backup are lost too: set them again.",
         "\nRetention waits until you have then run `tiergate audit erase --expired --yes`.",
     )
+
+
+def _of_store(setup: "Setup", note: str | None, keys: "PublicKeys | None") -> tuple[dict[str, object], str]:
+    from tiergate.services.evidence import verify_store
+    from tiergate.store.folder import DataFolder
+
+    found, summary = _of_log(verify_store(setup, note, keys))
+    if is_backup := DataFolder(setup.data).is_backup():
+        summary += "\nThis folder is a backup, so it was not compared with any witness."
+    return found | {"backup": is_backup}, summary
 
 
 def _of_file(file: str, note: str | None, keys: "PublicKeys | None") -> tuple[dict[str, object], str]:

@@ -33,7 +33,7 @@ def upgrade(as_json: Json = False, config: ConfigFile = None, data: DataDir = No
 def backup(
     folder: Annotated[Path, Argument(metavar="FOLDER", help="Where the copy goes. It must not exist yet.")],
     without_keys: Annotated[
-        bool, Option("--without-keys", help="Leave the private keys out. The copy verifies, but cannot be served.")
+        bool, Option("--without-keys", help="Leave out the keys, the configuration and the Rego. The copy verifies.")
     ] = False,
     as_json: Json = False,
     config: ConfigFile = None,
@@ -51,6 +51,7 @@ def backup(
         say(f"The configuration, {setup.file}, is not in it.")
     if setup.rego and not made.has_rego:
         say(f"The rules in {setup.rego} (policy.dir) are not in it, and the gateway does not start without them.")
+    say("It can be read as it is, and served only after `tiergate audit recover`.")
     if made.has_keys:
         return say("It holds the gateway's keys: whoever can read it is an administrator.")
     check = shlex.join(["tiergate", "audit", "verify", "--data", made.folder, "--key", f"{made.folder}/{PUBLIC_KEY}"])

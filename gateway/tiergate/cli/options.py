@@ -51,13 +51,15 @@ def load(config: Path | None, data: Path | None) -> "Setup":
     return setup.load(config, data)
 
 
-def load_served(config: Path | None, data: Path | None) -> "Setup":
+def load_served(config: Path | None, data: Path | None, *, recovering: bool = False) -> "Setup":
     """For commands on a gateway's store. The kill switch has to work while the file holds a refused change."""
     from tiergate.cli.terminal import warn
     from tiergate.config import setup
+    from tiergate.config.settings import Config
     from tiergate.services import served
+    from tiergate.store.folder import DataFolder
 
-    found = served.find(setup.data_folder(data))
+    found = served.find(data := setup.data_folder(data))
     # In the gateway's container every command inherits its TIERGATE_CONFIG, which is then nobody's choice.
     if found and (config is None or (_INHERITED.get() and config.expanduser().absolute() == found.file)):
         if found.differs_from_file():
@@ -66,8 +68,12 @@ def load_served(config: Path | None, data: Path | None) -> "Setup":
             warn(f"Using the gateway's value of {', '.join(names)}, which differs here; --config takes this one.")
         return found.setup()
     try:
-        return served.reread(config, setup.data_folder(data))
+        return served.reread(config, data)
     except SetupError as error:
+        # A backup has its own database and takes no record, so it can be read with none of the gateway's secrets.
+        if config is None and not recovering and DataFolder(data).is_backup():
+            warn(f"{error}\nReading this backup under the default configuration.")
+            return setup.Setup(Config(), data)
         if found is None:
             raise
         given = "unset TIERGATE_CONFIG" if _INHERITED.get() else "leave out --config"

@@ -17,6 +17,7 @@ from tiergate.store.folder import DataFolder, replace_file, sync
 from tiergate.store.store import connected
 
 PUBLIC_KEY = "key.pub"
+_MARKER = b"This folder is a backup. To serve it, run `tiergate audit recover`, which removes this file.\n"
 
 
 class Backup(NamedTuple):
@@ -38,8 +39,7 @@ def back_up(setup: Setup, target: Path, *, keys: bool) -> Backup:
                 f"Copy the folder {setup.data} first, and then run pg_dump. Restore the two together.",
             )
         folder.keyring()
-        if folder.recovering.exists():
-            raise SetupError("A recovery of this store did not end.", "Run `tiergate audit recover` again.")
+        folder.require_no_recovery()
         if os.path.lexists(target):
             raise InvalidError(f"{target} exists already, and a backup replaces nothing.", "Name a new folder.")
         try:
@@ -71,6 +71,7 @@ def _copy(setup: Setup, engine: Engine, copy: DataFolder, keys: bool) -> Backup:
     for name, content in (heads | {folder.head_file.name: note.encode()}).items():
         replace_file(copy.head_file.with_name(name), content)
     replace_file(copy.path / PUBLIC_KEY, f"{keyring.public}\n".encode())
+    replace_file(copy.backup_marker, _MARKER)
     if keys:
         copy.save_keyring(keyring)
     # Restored without the file that it held, the folder would be served with none of the team's rules.

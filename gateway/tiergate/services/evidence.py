@@ -9,16 +9,15 @@ from tiergate.audit.heads import PublicKeys
 from tiergate.audit.verify import Verified, verify
 from tiergate.config.setup import Setup
 from tiergate.services.callers import Caller
-from tiergate.services.ledger import Ledger
+from tiergate.services.ledger import Ledger, engine_for
 from tiergate.store import crosscheck, log
-from tiergate.store.engine import connect
 from tiergate.store.folder import DataFolder
 from tiergate.store.store import connected
 
 
 async def export(ledger: Ledger, caller: Caller) -> tuple[str, Iterator[bytes]]:
     """A signed head and exactly the records that it covers, among them the one that notes this export."""
-    await ledger.store.commit(ledger.change("audit.exported", caller.actor, {}))
+    await ledger.note_reading(ledger.change("audit.exported", caller.actor, {}))
     note = await ledger.sign()
 
     def lines() -> Iterator[bytes]:
@@ -47,7 +46,9 @@ def verify_store(setup: Setup, note: str | None = None, keys: PublicKeys | None 
     folder, keys = DataFolder(setup.data), keys or public_key(setup)
     # The heads come first. Read after the store, they could cover records that were added in between.
     head = keys.open(folder.head() if note is None else note)
-    witnessed = list(map(keys.open, log.witnessed(keys, setup.config.audit.witness_folders)))
+    # Witnesses follow the live log, which has gone on since any backup.
+    witnesses = [] if folder.is_backup() else setup.config.audit.witness_folders
+    witnessed = list(map(keys.open, log.witnessed(keys, witnesses)))
     with open_engine(setup) as engine:
         verified = verify(log.audited(engine, folder, head), head, keys)
         with connected(engine) as connection:
@@ -59,7 +60,7 @@ def verify_store(setup: Setup, note: str | None = None, keys: PublicKeys | None 
 
 @contextmanager
 def open_engine(setup: Setup) -> Iterator[Engine]:
-    engine = connect(setup.config.database, DataFolder(setup.data).database, setup.config.limits.commit)
+    engine = engine_for(setup)
     try:
         yield engine
     finally:

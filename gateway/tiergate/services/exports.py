@@ -85,10 +85,10 @@ async def sample(ledger: Ledger, caller: Caller, wanted: Filter, size: int, seed
     return {**drawn, "filter": _described(wanted), "runs": runs}
 
 
-async def record(ledger: Ledger, caller: Caller, form: str, wanted: Filter, **more: object) -> None:
+async def record(ledger: Ledger, caller: Caller, form: str, wanted: Filter, **more: object) -> bool:
     change = ledger.change("audit.exported", caller.actor, {"format": form, "filter": _described(wanted), **more})
     change.live_key = caller.key
-    await ledger.store.commit(change)
+    return await ledger.note_reading(change)
 
 
 def _described(wanted: Filter) -> dict[str, str]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import msgspec
+from sqlalchemy import Engine
 
 from tiergate.audit.records import Digests, Draft
 from tiergate.config.settings import Config
@@ -58,6 +59,13 @@ class Ledger:
         """A change that belongs to no run."""
         return Change([self._draft(Event(kind, self.store.now(), actor, payload), None)])
 
+    async def note_reading(self, change: Change) -> bool:
+        """Whether it was recorded. A backup can be read out, and takes no record of that."""
+        if self.store.refusal:
+            return False
+        await self.store.commit(change)
+        return True
+
     async def sign(self) -> str:
         return await asyncio.to_thread(log.sign, self.store.engine, self.folder)
 
@@ -72,20 +80,29 @@ def new_redactor(keyring: Keyring, config: Config) -> LearningRedactor:
     return LearningRedactor(keyring.derive("redaction"), [*keyring.secrets(), *config.secrets()])
 
 
+def engine_for(setup: Setup) -> Engine:
+    """A backup has its own database. The configuration that came with it may name the live one."""
+    folder, config = DataFolder(setup.data), setup.config
+    return connect(None if folder.is_backup() else config.database, folder.database, config.limits.commit)
+
+
 @asynccontextmanager
 async def open_ledger(setup: Setup, *, create: bool = False, recovering: bool = False) -> AsyncIterator[Ledger]:
     folder = DataFolder(setup.data)
     if not create:
         # A mistyped --data should be an error, not a new and empty log.
         folder.keyring()
-    timeout = setup.config.limits.commit
-    engine = connect(setup.config.database, folder.database, timeout)
+    read_only, engine = folder.is_backup() and not (create or recovering), engine_for(setup)
     try:
-        keyring, log_time = log.prepare(engine, folder, setup.config.audit.witness_folders, recovering=recovering)
+        if read_only:
+            keyring, log_time = log.open_backup(engine, folder)
+        else:
+            keyring, log_time = log.prepare(engine, folder, setup.config.audit.witness_folders, recovering=recovering)
     except BaseException:
         engine.dispose()
         raise
-    ledger = Ledger(folder, keyring, Store(engine, timeout, log_time), new_redactor(keyring, setup.config))
+    store = Store(engine, setup.config.limits.commit, log_time, folder.backup_refusal() if read_only else None)
+    ledger = Ledger(folder, keyring, store, new_redactor(keyring, setup.config))
     try:
         yield ledger
         await ledger.sign()

@@ -61,7 +61,7 @@ async def recover(setup: Setup, caller: Caller, reason: str, head: str | None, a
             paused_runs=[run.id for run in paused if run.state != "held"],
             **await _to_check(gateway),
         )
-    folder.recovering.unlink()
+    folder.end_recovery()
     return recovered
 
 

@@ -20,9 +20,30 @@ class DataFolder:
         self.database = path / "tiergate.db"
         self.keyring_file = path / "keys" / "keyring.json"
         self.head_file = path / "heads" / "latest"
+        self.backup_marker = path / "is-backup"  # from `db backup` until a recovery has ended
         self.recovering = path / "recovering"  # there until a recovery has ended
         self.retention_paused = path / "retention-paused"  # from a recovery until someone applies retention by hand
         self.erasures = path / "erasures"  # ids of erased runs: a restored database would not know of the latest
+
+    def is_backup(self) -> bool:
+        return os.path.lexists(self.backup_marker)
+
+    def backup_refusal(self) -> SetupError:
+        """A record added to a backup would fork the log, and what was spent since could be spent again."""
+        return SetupError(
+            f"{self.path} is a backup, which can be read but not served or changed.",
+            "To restore from it, stop every gateway and run `tiergate audit recover` on it.",
+        )
+
+    def require_no_recovery(self) -> None:
+        if self.recovering.exists():
+            raise SetupError("A recovery of this store did not end.", "Run `tiergate audit recover` again.")
+
+    def end_recovery(self) -> None:
+        # The marker goes last. Without it, a repeated recovery would turn to the configured database.
+        for path in (self.recovering, self.backup_marker):
+            path.unlink(missing_ok=True)
+            sync(self.path)
 
     @contextmanager
     def locked(self, name: str = "lock", patience: float | None = None) -> Iterator[None]:
@@ -42,6 +63,11 @@ class DataFolder:
         try:
             return Keyring(msgspec.json.decode(self.keyring_file.read_bytes(), type=Stored))
         except FileNotFoundError:
+            if self.is_backup():
+                raise SetupError(
+                    f"{self.path} is a backup without keys.",
+                    "Put keys/keyring.json back, or verify it with `tiergate audit verify --key` and its key.pub.",
+                ) from None
             raise SetupError(
                 f"There is no Tiergate data in {self.path}.", "Name the gateway's folder with --data."
             ) from None
@@ -73,6 +99,8 @@ class DataFolder:
         replace_file(self.head_file, note.encode())
 
     def note_erasure(self, run: str) -> None:
+        if self.is_backup():
+            raise self.backup_refusal()
         with self.locked(), self.erasures.open("a") as file:
             file.write(f"{run}\n")
             file.flush()

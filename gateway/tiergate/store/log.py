@@ -13,7 +13,7 @@ from tiergate.audit.records import Record, decode_envelope
 from tiergate.core.events import milliseconds
 from tiergate.errors import DamagedLogError, SetupError
 from tiergate.store.columns import Columns
-from tiergate.store.engine import create_privately, exists, migrate, revision
+from tiergate.store.engine import REVISION, create_privately, exists, migrate, revision
 from tiergate.store.folder import DataFolder
 from tiergate.store.keyring import Keyring
 from tiergate.store.store import connected, transaction
@@ -32,8 +32,10 @@ def prepare(
 ) -> tuple[Keyring, int]:
     """Makes or migrates the store, and refuses one that does not continue the signed log. Gives the log's time."""
     with folder.locked():
-        if folder.recovering.exists() and not recovering:
-            raise SetupError("A recovery of this store did not end.", "Run `tiergate audit recover` again.")
+        if not recovering:
+            folder.require_no_recovery()
+            if folder.is_backup():
+                raise folder.backup_refusal()
         if not exists(engine) and folder.head_file.exists() and _head(folder).size:
             raise _no_log(folder)
         create_privately(engine)
@@ -61,6 +63,18 @@ def prepare(
             for note in witnessed(keyring.public, witnesses):
                 require_prefix(connection, keyring.public.open(note))
     return keyring, row.time if row else 0
+
+
+def open_backup(engine: Engine, folder: DataFolder) -> tuple[Keyring, int]:
+    """As `prepare`, but it changes nothing: a backup is what undoes a migration."""
+    folder.require_no_recovery()
+    with existing(engine, folder) as connection:
+        if revision(connection) != REVISION:
+            raise SetupError(
+                f"{folder.path} is a backup from an older Tiergate.", "Read it with that one, or recover a copy of it."
+            )
+        continued(connection, _head(folder))
+        return folder.keyring(), connection.execute(select(log)).one().time
 
 
 def sign(engine: Engine, folder: DataFolder) -> str:
@@ -191,7 +205,9 @@ def _behind(held: int, head: Head) -> DamagedLogError:
 def _no_log(folder: DataFolder) -> DamagedLogError:
     return DamagedLogError(
         f"The log that {folder.head_file} signs is missing from the database.",
-        "Check that the setting database names the store that goes with this data folder.",
+        f"A backup is read and recovered from its own {folder.database.name}: put that back."
+        if folder.is_backup()
+        else "Check that the setting database names the store that goes with this data folder.",
         kind="missing",
     )
 

@@ -61,7 +61,7 @@ def _plan(engine: Engine, folder: DataFolder, witnesses: Sequence[str], kept: st
         lost = [note for note in notes if not _continues(connection, Head.claimed(note))]
         size = log.size(connection)
         own = Head(keyring.stored.origin, size, Subtrees(connection)(0, size) if size else Tree().root())
-    if not (lost or anyway):
+    if not (lost or anyway or folder.is_backup()):
         raise ConflictError(
             "No head shows that records were lost, so there seems to be nothing to recover from.",
             "If the whole folder was restored, give the newest head that was kept with --head, or else --anyway.",

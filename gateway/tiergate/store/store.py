@@ -68,8 +68,9 @@ def transaction(engine: Engine) -> Iterator[Connection]:
 
 
 class Store:
-    def __init__(self, engine: Engine, timeout: float, log_time: int) -> None:
+    def __init__(self, engine: Engine, timeout: float, log_time: int, refusal: Exception | None = None) -> None:
         self.engine = engine
+        self.refusal = refusal  # what every write gets, if it is only to be read
         self.halts: Halts = {}  # as last seen; a commit that took them wrongly is refused
         self.stalled_at = 0.0  # on the monotonic clock: when it last kept a caller waiting too long, if it still does
         self._timeout = timeout
@@ -89,6 +90,8 @@ class Store:
 
     async def commit(self, change: Change) -> None:
         """Returns once the change is on disk. Changes that arrive during a write share the next one."""
+        if self.refusal:
+            raise self.refusal
         done = asyncio.get_running_loop().create_future()
         self._queue.append(_Waiting(change, done, time.monotonic() + self._timeout))
         if self._draining is None:
@@ -111,6 +114,8 @@ class Store:
 
     async def tidy(self, chore: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         """A write that changes no state and so has no record, such as renewing a lease."""
+        if self.refusal:
+            raise self.refusal
 
         def run() -> T:
             with transaction(self.engine) as connection:

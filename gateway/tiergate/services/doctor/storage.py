@@ -36,8 +36,9 @@ def _require_empty(setup: Setup) -> None:
 
 
 def _continues(setup: Setup, folder: DataFolder) -> Seen:
-    if folder.recovering.exists():
-        raise SetupError("A recovery of this store did not end.", "Run `tiergate audit recover` again.")
+    folder.require_no_recovery()
+    if folder.is_backup():
+        raise folder.backup_refusal()
     keys = folder.keyring().public
     # The heads come first. Read after the store, they could cover records that were added in between.
     head = keys.open(folder.head())

@@ -79,7 +79,7 @@ async def replay_stored(
             team, redactor = await stack.enter_async_context(open_team_policy(one)), new_redactor(keyring, one.config)
             judges.append(Judge(one, keyring, redactor, classifier or open_classifier(one.config), team))
         end = await store.read(replaying.end, selection.until)
-        await store.commit(ledger.change("audit.replayed", caller.actor, _described(selection, judges)))
+        await ledger.note_reading(ledger.change("audit.replayed", caller.actor, _described(selection, judges)))
         sides = [(judge, Surroundings(judge, keyring)) for judge in judges]
         retrials: dict[str | None, _Retrial] = {}
         for start in range(0, end, replaying.PAGE):

@@ -65,8 +65,7 @@ async def make(setup: Setup, caller: Caller, since: int | None, until: int | Non
     proof = Proof(False, str(evidence.public_key(setup)))
     try:
         async with open_ledger(setup) as ledger:
-            await exports.record(ledger, caller, "report", Filter(since=since, until=until))
-            proof.recorded = True
+            proof.recorded = await exports.record(ledger, caller, "report", Filter(since=since, until=until))
             proof.head = await ledger.sign()
     except DamagedLogError as error:
         proof.damage, proof.kind, proof.seq = str(error), error.kind, error.seq
