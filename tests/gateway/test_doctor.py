@@ -58,9 +58,9 @@ def test_a_sound_installation_is_left_as_it_was(serve, backends, receiver, home)
 
 
 def test_a_change_is_reported_until_it_is_in_force(serve, look):
-    gateway = serve(mode="observe", **LEXICAL)
+    gateway = serve(profile="strict", **LEXICAL)
     text = gateway.place.config.read_text()
-    gateway.place.config.write_text(text.partition("mode:")[0])
+    gateway.place.config.write_text(text.partition("profile:")[0])
     gateway.inside(gateway._server.reloader.reload())
 
     status, detail = look(gateway.place)["reload"]
