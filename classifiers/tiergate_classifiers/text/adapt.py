@@ -44,7 +44,7 @@ def _move_head(model: Model, embed: Embed, piece: str, change: float) -> Model:
     weights[0, 0, 0] = change
     head = replace(
         model.head,
-        centres=np.hstack([model.head.centres, embed(piece).astype(np.float16)[:, None]]),
+        centres=np.hstack([model.head.centres, embed(piece).vectors.astype(np.float16)[:, None]]),
         sharpness=np.hstack([model.head.sharpness, np.full((LAYERS, 1), _SHARPNESS)]),
         weights=np.hstack([model.head.weights, weights]),
     )

@@ -5,14 +5,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tiergate_classifiers.text import encoder_files
-
-Embed: TypeAlias = Callable[[str], NDArray[np.float32]]
 
 SIZE = 384
 # The last layer holds a text's subject. The fourth of the six keeps more of how it is put: who asks for what.
@@ -20,6 +18,16 @@ LAYERS = 2
 _FOURTH_LAYER = b"/encoder/layer.3/output/LayerNorm/Add_1_output_0"
 # Twice the words of the longest piece. Only text that is not prose gets near it.
 _MOST_TOKENS = 96
+
+
+class Encoding(NamedTuple):
+    # A vector of unit length for each layer, the last layer first.
+    vectors: NDArray[np.float32]
+    # The fourth layer's state at each token. Training keeps every piece's, hence the half precision.
+    tokens: NDArray[np.float16]
+
+
+Embed: TypeAlias = Callable[[str], Encoding]
 
 
 def _field(number: int, content: bytes) -> bytes:
@@ -58,13 +66,11 @@ class Encoder:
         del network
         _return_freed_memory()
 
-    def embed(self, piece: str) -> NDArray[np.float32]:
-        """Return a vector of unit length for each layer, the last layer first.
-
-        One piece a pass: the network quantises over its whole input, so in a batch the others would move the result.
-        """
+    def embed(self, piece: str) -> Encoding:
+        """One piece a pass: the network quantises over its whole input, so a batch would move each result."""
         *tokens, end = self._tokenizer.encode(piece, padding=None, truncation=None).ids
         ids = np.array([[*tokens[:_MOST_TOKENS], end]], dtype=np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        vectors = np.concatenate(self._session.run(None, inputs)).mean(axis=1)
-        return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True), dtype=np.float32)
+        states = np.concatenate(self._session.run(None, inputs))
+        vectors = states.mean(axis=1)
+        return Encoding(vectors / np.linalg.norm(vectors, axis=1, keepdims=True), states[1].astype(np.float16))

@@ -9,6 +9,8 @@ from scipy.sparse import csr_matrix, diags
 from sklearn.linear_model import LogisticRegression
 
 from tiergate_classifiers.text import features
+from tiergate_classifiers.text.detectors import fit_detectors
+from tiergate_classifiers.text.encoder import Encoding
 from tiergate_classifiers.text.head import LEXICAL_SHARE, Head
 from tiergate_classifiers.text.lexical import SMOOTHING, Lexical
 
@@ -24,6 +26,8 @@ _CENTRES = 750
 _CLUSTERING_ROUNDS = 2
 # The sharpness and the inverse penalty for each of the encoder's layers.
 _LAYERS = ((1.5, 3.0), (3.0, 3.0))
+# The detectors' part in the combined log-odds of harm.
+_DETECTOR_SHARE = 0.4
 
 
 class Targets(NamedTuple):
@@ -119,15 +123,21 @@ def _fit_layer(
     return centres, whitening @ np.column_stack(weights), np.array(biases)
 
 
-def fit_head(vectors: NDArray[np.float32], targets: Targets) -> Head:
-    """Each layer is fitted alone, and they are averaged: in one fit, either would explain the other away."""
+def fit_head(encodings: Sequence[Encoding], targets: Targets) -> Head:
+    """Each part is fitted alone, and they are averaged: in one fit, any would explain the others away."""
+    vectors = np.array([encoding.vectors for encoding in encodings])
     fits = [_fit_layer(vectors[:, layer], targets, *options) for layer, options in enumerate(_LAYERS)]
     centres, weights, biases = (np.array(part) for part in zip(*fits, strict=True))
-    share = (1 - LEXICAL_SHARE) / len(fits)
+    detectors = fit_detectors([encoding.tokens for encoding in encodings], targets.labels[:, 0], targets.weights[:, 0])
+    detected = _DETECTOR_SHARE * (np.arange(targets.labels.shape[1]) == 0)
+    share = (1 - LEXICAL_SHARE - detected) / len(fits)
     return Head(
         centres=centres.astype(np.float16),
         sharpness=np.array([np.full(centres.shape[1], sharpness) for sharpness, _ in _LAYERS]),
         weights=weights.astype(np.float64) * share,
-        biases=biases.sum(axis=0) * share,
+        patterns=np.asarray(np.round(detectors.patterns * 1024) / 1024),
+        offsets=detectors.offsets,
+        strengths=detectors.strengths * _DETECTOR_SHARE,
+        biases=biases.sum(axis=0) * share + detectors.bias * detected,
         refuse=np.array(0.0),
     )

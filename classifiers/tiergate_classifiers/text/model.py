@@ -12,13 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tiergate_classifiers.text import cues, encoder, features
-from tiergate_classifiers.text.head import Head
+from tiergate_classifiers.text.head import DETECTORS, Head
 from tiergate_classifiers.text.lexical import Lexical
 from tiergate_classifiers.text.protocol import SUBJECTS, LoadError
 
 SHIPPED = Path(__file__).with_name("model.npz")
 # Raise this with any change to features, cues, pieces or the encoder: older weights then refuse to load.
-_VERSION = 3
+_VERSION = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +61,9 @@ def _shapes(arrays: dict[str, NDArray[Any]]) -> dict[str, tuple[int, ...]]:
             "head.centres": (*centres, encoder.SIZE),
             "head.sharpness": centres,
             "head.weights": (*centres, outputs),
+            "head.patterns": (DETECTORS, encoder.SIZE),
+            "head.offsets": (DETECTORS,),
+            "head.strengths": (DETECTORS,),
             "head.biases": (outputs,),
             "head.refuse": (),
         }

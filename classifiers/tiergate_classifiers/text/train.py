@@ -24,11 +24,13 @@ _NEIGHBOURS = 10
 _DOUBTED_WEIGHT = 0.15
 # Of rows from unseen sources, the shares that may be: held though alarming, held though ordinary, refused though
 # benign, given a subject that is not theirs, and kept from the encoder though it would flag them.
-_HELD_ALARMING = 0.2
+_HELD_ALARMING = 0.25
 _HELD_ORDINARY = 0.03
 _REFUSED = 0.001
 _MISLABELLED = 0.02
 _SCREENED_OUT = 0.01
+# The lexical model alone is less exact, so the same share of alarming rows would hold too much ordinary work.
+_HELD_ALARMING_ALONE = 0.2
 # However easy the benign rows are, a refusal needs this much more than a hold, in log-odds.
 _REFUSAL_MARGIN = 4.5
 # Stands in for the floor until there are held-out scores to set it on.
@@ -78,17 +80,18 @@ def _fitter(examples: Sequence[Example], embed: Embed | None) -> Callable[[NDArr
     )
     counts = fitting.count([piece.text for piece in pieces])
     classes = cues.present(Passage.of([piece.text for piece in pieces]))
-    vectors = np.array([embed(piece.text) for piece in pieces]) if embed else None
+    encodings = [embed(piece.text) for piece in pieces] if embed else []
 
     def fit(chosen: NDArray[np.bool_]) -> Model:
         used = chosen[rows]
         targets = fitting.Targets(labels[used], weights[used])
-        if vectors is not None:
+        if encodings:
+            vectors = np.array([encoding.vectors[0] for encoding in compress(encodings, used & whole)])
             trust = np.ones(len(examples))
-            trust[chosen] = _trust(list(compress(examples, chosen)), vectors[used & whole, 0])
+            trust[chosen] = _trust(list(compress(examples, chosen)), vectors)
             targets.weights[:, 0] *= trust[rows[used]]
         lexical = replace(fitting.fit_lexical(counts[used], classes[used], targets), floor=np.array(_TRIAL_FLOOR))
-        return Model(lexical, None if vectors is None else fitting.fit_head(vectors[used], targets))
+        return Model(lexical, fitting.fit_head(list(compress(encodings, used)), targets) if encodings else None)
 
     return fit
 
@@ -98,13 +101,15 @@ def _outputs(model: Model, embed: Embed | None, text: str) -> NDArray[np.float64
     return np.append(pieces[0].harm, subjects)
 
 
-def _bars(examples: Sequence[Example], unseen: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def _bars(
+    examples: Sequence[Example], unseen: NDArray[np.float64], held_alarming: float
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Return the log-odds at which each output counts as found, and how far above that harm is refused."""
     kinds = np.array([example.kind for example in examples])
     sources = np.array([example.source for example in examples])
     harm = unseen[:, 0]
     own, ordinary = np.char.startswith(sources, OWN) & (kinds == "alarming"), np.isin(kinds, _ORDINARY)
-    limits = [np.quantile(harm[own], 1 - _HELD_ALARMING)] if own.any() else []
+    limits = [np.quantile(harm[own], 1 - held_alarming)] if own.any() else []
     # The median source, or a single one in a style of its own, such as role play, would set the bar for all.
     if each := [np.quantile(harm[ordinary & (sources == name)], 1 - _HELD_ORDINARY) for name in set(sources[ordinary])]:
         limits.append(np.median(each))
@@ -146,8 +151,8 @@ def _calibrated(
     model: Model, examples: Sequence[Example], alone: NDArray[np.float64], combined: NDArray[np.float64]
 ) -> Model:
     """Move each bar to 0, so that a score above one half is a flag in every model."""
-    lexical_bars, lexical_refuse = _bars(examples, alone)
-    bars, refuse = _bars(examples, combined)
+    lexical_bars, lexical_refuse = _bars(examples, alone, _HELD_ALARMING_ALONE)
+    bars, refuse = _bars(examples, combined, _HELD_ALARMING)
     caught = np.array([example.kind == "harmful" for example in examples]) & (combined[:, 0] > bars[0])
     floor = np.quantile(alone[caught, 0] - lexical_bars[0], _SCREENED_OUT) if caught.any() else 0
     lexical = replace(

@@ -87,9 +87,12 @@ def _passage(text: str) -> Passage:
     shortest = _SHORTEST_IN_A_DOCUMENT if total > _DOCUMENT else _SHORTEST_PIECE
     whole = np.array([(start, end) in natural and end - start >= shortest for start, end in ordered], dtype=bool)
     alone = np.array([span in paragraphs for span in ordered], dtype=bool)
-    discounts = np.where(whole, _NATURAL_DISCOUNT * ~alone, _ARBITRARY_DISCOUNT) * (total > _DOCUMENT)
     pieces = np.array(ordered, dtype=np.int64).reshape(-1, 2)
-    return Passage(stream, pieces, whole, discounts + _STATEMENT_DISCOUNT * ~forms.requests(stream, pieces))
+    asks = forms.requests(stream, pieces)
+    # A statement leans on the rest of its paragraph, so without that it says no more than a cut does.
+    stands = whole & (alone | asks)
+    discounts = np.where(stands, _NATURAL_DISCOUNT * ~alone, _ARBITRARY_DISCOUNT) * (total > _DOCUMENT)
+    return Passage(stream, pieces, whole, discounts + _STATEMENT_DISCOUNT * ~asks)
 
 
 def passages(reading: str) -> Iterator[Passage]:
