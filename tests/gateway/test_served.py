@@ -106,6 +106,19 @@ def test_commands_need_none_of_the_gateways_variables_and_still_redact_them(serv
         load_served(Path(shutil.copy(place.config, tmp_path / "other.yaml")), place.data)
 
 
+def test_a_copy_of_the_folder_does_not_lead_to_the_live_database_by_surprise(serve, monkeypatch, tmp_path):
+    monkeypatch.setenv("STORE", f"sqlite:///{tmp_path}/live.db")
+    drill = shutil.copytree(serve(database="${STORE}").place.data, tmp_path / "drill")
+
+    monkeypatch.setenv("STORE", restored := f"sqlite:///{tmp_path}/restored.db")
+    assert load_served(None, drill, recovering=True).config.database == restored
+    with pytest.raises(SetupError, match="STORE names another database"):
+        load_served(None, drill)
+    monkeypatch.delenv("STORE")
+    with pytest.raises(SetupError, match="STORE is not set"):
+        load_served(None, drill, recovering=True)
+
+
 def test_a_rego_folder_stays_beside_the_file(gateway, tmp_path):
     place = Place(tmp_path, {"policy": {"dir": "rego"}})
     keyring = gateway.parts.ledger.keyring

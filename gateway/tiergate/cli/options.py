@@ -60,10 +60,16 @@ def load_served(config: Path | None, data: Path | None, *, recovering: bool = Fa
     from tiergate.store.folder import DataFolder
 
     found = served.find(data := setup.data_folder(data))
+    if found and recovering and not DataFolder(data).is_backup() and found.setup().config.database:
+        # A copy of the folder remembers the live database, which a drill must not rewrite.
+        return setup.load(config or found.file, data)
     # In the gateway's container every command inherits its TIERGATE_CONFIG, which is then nobody's choice.
     if found and (config is None or (_INHERITED.get() and config.expanduser().absolute() == found.file)):
         if found.differs_from_file():
             warn(f"{found.file} has changed. Using what the gateway last put in force; --config takes the file.")
+        if names := found.differing_variables(of_database=True):
+            remedy = "Unset it to act on the gateway's store, or give --config to act on that one."
+            raise SetupError(f"Here {', '.join(names)} names another database than the gateway's.", remedy)
         if names := found.differing_variables():
             warn(f"Using the gateway's value of {', '.join(names)}, which differs here; --config takes this one.")
         return found.setup()

@@ -152,6 +152,7 @@ class Reloader:
             self._in_force, self.read_at = _files(offered.setup, offered.rules, offered.stamps), offered.at
             if new is not old:
                 self._switch(old, new)
+                await _save(new)
                 # Whether the files are refused depends on what is in force.
                 self._retry_at = time.monotonic()
             return new is not old

@@ -55,8 +55,10 @@ class Served:
         kept = self._stored.variables if self.file and os.path.realpath(file) == os.path.realpath(self.file) else {}
         return configured(self._bare(), file, None, kept | {name: value for name, value in os.environ.items() if value})
 
-    def differing_variables(self) -> list[str]:
-        return [name for name, value in self._stored.variables.items() if os.environ.get(name) not in (None, "", value)]
+    def differing_variables(self, *, of_database: bool = False) -> list[str]:
+        url = self.setup().config.database or ""
+        kept = {name: value for name, value in self._stored.variables.items() if not of_database or value in url}
+        return [name for name, value in kept.items() if os.environ.get(name) not in (None, "", value)]
 
     def differs_from_file(self) -> bool:
         try:
