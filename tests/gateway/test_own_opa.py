@@ -147,6 +147,20 @@ def test_what_would_never_be_asked_is_named_and_what_is_used_is_not(tmp_path):
     assert re.findall(r"/(\w+)\.rego: ", str(refused.value)) == sorted(dead)
 
 
+def test_a_rule_that_only_an_else_branch_uses_and_a_spare_function_are_sound(tmp_path):
+    rules = """violations contains {"rule": "a", "verdict": verdict}
+verdict := "deny" if { deny } else := "hold" if { doubtful }
+deny if input.call.tool == "a"
+doubtful if hold
+hold if input.call.tool == "b"
+"""
+    files = {"rego/a.rego": PACKAGE + rules, "rego/lib.rego": "package lib\nviolation(x) := x\n"}
+    asyncio.run(opened(with_files(tmp_path, files).setup))
+
+    with pytest.raises(SetupError, match=r"tiergate\.custom\.stop$"):
+        asyncio.run(opened(with_files(tmp_path, files | {"rego/b.rego": PACKAGE + "stop if input.model\n"}).setup))
+
+
 def test_a_name_that_policy_paths_lacks_does_not_start(tmp_path):
     files = {name: text.replace("touches.migrations", "touches.migration") for name, text in DOCUMENTED.items()}
 

@@ -22,10 +22,7 @@ from tiergate.policy.rego_folder import Rules
 _PACKAGE, _RULE = "data.tiergate.custom", "violations"
 # Other tools ask for a rule that is named after its verdict.
 _VERDICTS = tuple(f"{_PACKAGE}.{verdict}" for verdict in ("hold", "deny", "stop"))
-_HEADS = """{file: [module["package"].path, [rule.head.ref | some rule in module.rules]] |
-    some file, text in input
-    module := rego.parse_module(file, text)
-}"""
+_MODULES = "{file: rego.parse_module(file, text) | some file, text in input}"
 
 _Opa = Callable[..., bytes]
 
@@ -43,6 +40,28 @@ class _Report(msgspec.Struct):
 class _Term(msgspec.Struct):
     type: str
     value: Any
+
+
+class _Head(msgspec.Struct):
+    ref: list[_Term]
+    args: list[Any] = []
+    key: Any = None
+    value: Any = None
+
+
+class _Rule(msgspec.Struct):
+    head: _Head
+    body: Any = None
+    otherwise: Any = msgspec.field(default=None, name="else")
+
+
+class _Package(msgspec.Struct):
+    path: list[_Term]
+
+
+class _Module(msgspec.Struct):
+    package: _Package
+    rules: list[_Rule] = []
 
 
 class _Dependencies(msgspec.Struct):
@@ -90,20 +109,39 @@ def _never_asked(opa: _Opa, rules: Rules) -> Iterator[str]:
     """A name like ours is sound if our rule uses it, as it may a function `violation` or a library's `violations`."""
     texts = {str(path): text.decode(errors="replace") for path, text in rules.files.items() if path.suffix == ".rego"}
     parsed = opa(
-        "eval", "--stdin-input", "--strict-builtin-errors", "-f", "raw", _HEADS, given=msgspec.json.encode(texts)
+        "eval", "--stdin-input", "--strict-builtin-errors", "-f", "raw", _MODULES, given=msgspec.json.encode(texts)
     )
-    modules = msgspec.json.decode(parsed, type=dict[str, tuple[list[_Term], list[list[_Term]]]])
+    modules = msgspec.json.decode(parsed, type=dict[str, _Module])
     needed = msgspec.json.decode(opa("deps", "-f", "json", "-d", COPY, f"{_PACKAGE}.{_RULE}"), type=_Dependencies)
     used = set(map(_dotted, needed.virtual))
-    for file, (path, heads) in modules.items():
-        package, names = _dotted(path), {f"{_dotted(path)}.{_dotted(head)}" for head in heads}
+    every = [rule for module in modules.values() for rule in module.rules]
+    # OPA's list lacks what an else branch leads to. Where there is one, any mention of a name has to count.
+    parts = [[rule.head.key, rule.head.value, rule.body, rule.otherwise] for rule in every]
+    mentioned = set(_mentions(parts)) if any(rule.otherwise for rule in every) else set()
+    for file, module in modules.items():
+        package = _dotted(module.package.path)
+        names = {f"{package}.{_dotted(rule.head.ref)}": rule.head.args for rule in module.rules}
+        used |= {name for name in names if name.rpartition(".")[2] in mentioned}
         is_ours = f"{package}.".startswith(f"{_PACKAGE}.")
         if not is_ours and _is_like(package.removeprefix("data."), "tiergate.custom") and used.isdisjoint(names):
             yield f"{file}: package {package.removeprefix('data.')} (did you mean tiergate.custom?)"
             continue
-        for name in sorted(names - used):
-            if name in _VERDICTS or _is_like(name.rpartition(".")[2], _RULE):
+        for name in sorted(names.keys() - used):
+            if not names[name] and (name in _VERDICTS or _is_like(name.rpartition(".")[2], _RULE)):
                 yield f"{file}: {name}"
+
+
+def _mentions(node: Any) -> Iterator[str]:
+    """The variables in a part of a module, and the parts of its references."""
+    match node:
+        case {"type": "var", "value": str(name)}:
+            yield name
+        case {"type": "ref", "value": list(terms)}:
+            yield from (term["value"] for term in terms if term["type"] == "string")
+            yield from _mentions(terms)
+        case dict() | list():
+            for inner in node.values() if isinstance(node, dict) else node:
+                yield from _mentions(inner)
 
 
 def _dotted(reference: list[_Term]) -> str:
