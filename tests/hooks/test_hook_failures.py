@@ -142,6 +142,8 @@ def test_a_result_that_the_store_missed_is_recorded_before_the_next_call(gateway
 
     assert "It is kept" in json.loads(told.stdout)["reason"]
     assert "The store failed" in meanwhile
+    assert str(kept) in meanwhile
+    assert str(kept.parent) in run([COMMAND, "uninstall", "codex"], env=environment(tmp_path)).stdout
     assert objection("claude-code", hook("claude-code", settings, shell("claude-code", "ls", talk="other"))) is None
     assert kept.stat().st_mode & 0o777 == 0o600
     assert "provenance.untrusted" in objection("claude-code", hook("claude-code", settings, mail))

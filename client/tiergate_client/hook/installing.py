@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from tiergate_client.hook import registration
+from tiergate_client.hook import registration, unsent
 from tiergate_client.hook.access import Access, stored_path
 from tiergate_client.hook.agents import AGENTS
 from tiergate_client.hook.errors import HookError
@@ -62,7 +62,10 @@ def uninstall(agent: str) -> list[str]:
     if key_file.exists():
         key_file.unlink()
         said.append(f"Removed {key_file}. The key itself works until it is revoked.")
-    return said or [f"The hook is not installed for {agent}."]
+    said = said or [f"The hook is not installed for {agent}."]
+    if any((kept := Path(unsent.FOLDER).expanduser()).glob("*")):
+        said.append(f"{kept} holds tool results that no gateway has taken, unredacted. Delete it if none will.")
+    return said
 
 
 def check(agent: str) -> list[Finding]:

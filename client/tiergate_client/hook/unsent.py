@@ -9,13 +9,14 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from tiergate_client.hook.agents import Json
+from tiergate_client.hook.errors import HookError
 
-_FOLDER = "~/.config/tiergate-hook/unsent"
+FOLDER = "~/.config/tiergate-hook/unsent"
 _KEPT_NANOSECONDS = 7 * 86_400 * 10**9  # by then an idle run has ended
 
 
 def keep(conversation: list[object], about: Json, event: str) -> bool:
-    folder = os.path.expanduser(_FOLDER)
+    folder = os.path.expanduser(FOLDER)
     path = f"{folder}/{time.time_ns()}.{os.getpid()}"
     try:
         os.makedirs(os.path.dirname(folder), 0o700, exist_ok=True)  # noqa: PTH120
@@ -32,22 +33,30 @@ def keep(conversation: list[object], about: Json, event: str) -> bool:
 
 def send(conversation: list[object], report: Callable[[Json, str], object]) -> None:
     """Oldest first. If `report` raises, that result and the later ones stay."""
-    folder = os.path.expanduser(_FOLDER)
+    folder = os.path.expanduser(FOLDER)
     try:
         names = sorted(os.listdir(folder))
     except OSError:
         return
     for name in names:
-        made = name.partition(".")[0]
+        made, path = name.partition(".")[0], f"{folder}/{name}"
         # A hook that runs beside this one may have sent it.
         with suppress(FileNotFoundError):
-            if name.endswith(_digest(conversation)):
-                with open(f"{folder}/{name}", "rb") as file:
-                    about, event = json.load(file)
-                report(about, event)
-            elif not made.isdecimal() or time.time_ns() - int(made) < _KEPT_NANOSECONDS:
-                continue
-            os.remove(f"{folder}/{name}")
+            if made.isdecimal() and time.time_ns() - int(made) >= _KEPT_NANOSECONDS:
+                os.remove(path)
+            elif name.endswith(_digest(conversation)):
+                _send(path, report)
+                os.remove(path)
+
+
+def _send(path: str, report: Callable[[Json, str], object]) -> None:
+    try:
+        with open(path, "rb") as file:
+            report(*json.load(file))
+    except (HookError, ValueError) as error:
+        raise HookError(
+            f"An earlier result could not be sent. {error}\nIf that lasts, start a new conversation, or delete {path}"
+        ) from None
 
 
 def _digest(conversation: list[object]) -> str:
