@@ -72,8 +72,9 @@ def test_a_store_that_fails_in_a_stream_releases_no_call(rig, refused, in_backgr
     assert (is_idle(rig.gateway), goes_on(rig, talk)) == (True, True)
 
 
-def test_real_usage_replaces_an_estimate_though_the_store_fails_first(rig, in_background):
-    talk, turn = rig.begin("chat", brief=TIGHT), Turn("Done.", hang=0)
+@pytest.mark.parametrize(("edit", "outcome"), [(None, "done"), (lambda _: b"{", "unknown")])
+def test_a_calls_own_end_replaces_an_estimate_though_the_store_fails_first(rig, in_background, edit, outcome):
+    talk, turn = rig.begin("chat", brief=TIGHT), Turn("Done.", hang=0, edit=edit)
     rig.will(turn)
     gateway, asking = rig.gateway, in_background(talk.say, "Look around")
     call = eventually(lambda: rig.records(talk.run, "model.decided"))[0]["step"]
@@ -87,10 +88,10 @@ def test_real_usage_replaces_an_estimate_though_the_store_fails_first(rig, in_ba
     eventually(given_up)
     with failing(rig, "records"):
         turn.resume.set()
-        asking.result()
+        asking.exception()
 
     (late,) = eventually(lambda: rig.records(talk.run, "model.finished")[1:])
-    assert (late["payload"]["outcome"], late["payload"]["usage"]["output_tokens"]) == ("done", 20)
+    assert (late["payload"]["outcome"], late["payload"]["usage"]["output_tokens"] <= 20) == (outcome, True)
 
 
 def test_a_hold_that_cannot_be_kept_ends_the_stream_and_the_record_says_why(rig, refused, in_background, route):
@@ -109,12 +110,13 @@ def test_a_hold_that_cannot_be_kept_ends_the_stream_and_the_record_says_why(rig,
 
 
 @contextmanager
-def unread(rig, talk, variant, turn):
+def unread(rig, talk, variant, turn, **headers):
     """Gives the gateway's side of a connection on which the reply is never read."""
     rig.will(turn)
     talk.add_text("Look around")
     connections = rig.gateway.connections
-    with rig.connection(talk.route, variant, talk.request | {"stream": True}, {"Tiergate-Run": talk.run.id}) as sent:
+    headers["Tiergate-Run"] = talk.run.id
+    with rig.connection(talk.route, variant, talk.request | {"stream": True}, headers) as sent:
         sent.sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2**16)
         ours = sent.sock.getsockname()
         yield eventually(lambda: [one for one in list(connections) if one.client == ours])[0]
@@ -136,12 +138,13 @@ def test_a_client_that_stops_reading_loses_its_connection(rig, route, monkeypatc
     assert (goes_on(rig, talk), "ASGI" in caplog.text) == (True, False)
 
 
-def test_a_client_that_never_reads_the_end_of_a_reply_loses_its_connection(rig, monkeypatch):
+@pytest.mark.parametrize("afterwards", ["keep-alive", "close"])
+def test_a_client_that_never_reads_the_end_of_a_reply_loses_its_connection(rig, monkeypatch, afterwards):
     monkeypatch.setattr(rig.provider, "seed", None)
     monkeypatch.setattr(rig.gateway._server.config, "timeout_keep_alive", 0.1)
     turn = Turn(edit=lambda reply: json.dumps(reply | {"padding": "a" * 12 * 2**20}).encode())
 
-    with unread(rig, talk := rig.begin("chat"), "", turn) as connection:
+    with unread(rig, talk := rig.begin("chat"), "", turn, Connection=afterwards) as connection:
         eventually(lambda: connection not in rig.gateway.connections, 10)
 
     assert rig.finished(talk.run)["outcome"] == "done"

@@ -11,6 +11,11 @@ class Connection(HttpToolsProtocol):
         # Each request's `state`. ASGI has no other way to give up on a client.
         self.app_state = {"hang_up": transport.abort}
 
+    def on_response_complete(self) -> None:
+        super().on_response_complete()
+        if self.transport.is_closing():  # then no keep-alive timer is set
+            self._watch(None)
+
     def timeout_keep_alive_handler(self) -> None:
         super().timeout_keep_alive_handler()
         self._watch(None)

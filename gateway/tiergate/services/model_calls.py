@@ -30,6 +30,7 @@ from tiergate.store.change import Mark, Step
 
 BYTES_A_TOKEN = 4
 _LOST_OUTPUT = 8192
+_INTERRUPTED = "The gateway was interrupted before it recorded the reply."
 
 
 class Ticket(NamedTuple):
@@ -125,7 +126,7 @@ async def abandon(gateway: Gateway, run_id: str, call_id: str) -> None:
         found = await turn.store.read(queries.step, call_id)
         if found and found[0].lease is not None and found[0].lease < turn.now:
             call, reservation = msgspec.convert(found[1], ModelCall), msgspec.convert(found[1]["trace"], Reservation)
-            said = {"reason": "The gateway was interrupted before it recorded the reply.", "estimated": True}
+            said = {"reason": _INTERRUPTED, "estimated": True}
             _record(turn, Ticket(run_id, call_id, call, reservation), "unknown", _if_lost(call), said)
             await turn.commit()
 
@@ -142,9 +143,8 @@ async def _settle(gateway: Gateway, ticket: Ticket, report: Report) -> None:
         stored = await turn.store.read(queries.step, ticket.id)
         if stored is None:
             return
-        if again and stored[0].state == report.outcome:
-            return  # the commit that timed out landed after all, or the other process has said the same
-        late = stored[0].state != "forwarding"
+        if (late := stored[0].state != "forwarding") and again and await _has_own_end(turn, ticket):
+            return  # the commit that timed out landed after all
         usd = _record(turn, ticket, report.outcome, usage, {name: one for name, one in said.items() if one}, late=late)
         turn.change.remarks += report.marks
         await turn.commit()
@@ -156,6 +156,11 @@ async def _settle(gateway: Gateway, ticket: Ticket, report: Report) -> None:
     except StoreError:
         retry = partial(take, gateway, GATEWAY, ticket.run, partial(act, again=True))
         gateway.backlog.add(f"the end of {ticket.id}", 0, retry)
+
+
+async def _has_own_end(turn: Turn, ticket: Ticket) -> bool:
+    ends = await turn.store.read(queries.history, ticket.run, ["model.finished"])
+    return any(end.envelope.step == ticket.id and end.payload.get("reason") != _INTERRUPTED for end in ends)
 
 
 def _usage(gateway: Gateway, call: ModelCall, report: Report) -> Usage:
