@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, exists, select, update
+from sqlalchemy import Connection, delete, exists, select, tuple_, update
 
 from tiergate.store.change import Delivery
 from tiergate.store.tables import answers, leaders, outbox, steps, tallies
@@ -43,9 +43,9 @@ def forget_tallies(connection: Connection, before: int) -> None:
 def due_deliveries(connection: Connection, now: int, busy: Collection[str], limit: int) -> list[Delivery]:
     """Only the oldest for each receiver and run, so that a stop never overtakes its task."""
     earlier = outbox.alias()
-    waiting = exists().where(
-        earlier.c.receiver == outbox.c.receiver, earlier.c.about == outbox.c.about, earlier.c.seq < outbox.c.seq
-    )
+    # Those of one commit share a `seq`, and their ids sort by time.
+    is_older = tuple_(earlier.c.seq, earlier.c.id) < tuple_(outbox.c.seq, outbox.c.id)
+    waiting = exists().where(earlier.c.receiver == outbox.c.receiver, earlier.c.about == outbox.c.about, is_older)
     due = select(*(outbox.c[name] for name in Delivery._fields))
     due = due.where(outbox.c.due_at <= now, outbox.c.receiver.not_in(busy), ~waiting)
     return [Delivery(*row) for row in connection.execute(due.order_by(outbox.c.due_at).limit(limit))]
