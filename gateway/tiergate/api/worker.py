@@ -170,7 +170,11 @@ async def _beat(server: Server, line: Line, refusal: str | None) -> None:
             line.send("refused", refusal)
         # Last, so that a SIGHUP counts as answered only when its outcome is known.
         line.send("beat", server.reloader.insisted_at)
-        await asyncio.sleep(BEAT_SECONDS)
+        # At once, or a worker that ends within the beat would be replaced under the rules of before.
+        server.reloader.news.clear()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(BEAT_SECONDS):
+                await server.reloader.news.wait()
 
 
 @contextmanager

@@ -60,6 +60,7 @@ class Reloader:
         self._changing = asyncio.Lock()
         self.read_at = 0.0  # when the files last held what is in force
         self.insisted_at = 0.0  # when the last reload that was insisted on began; set once it has ended
+        self.news = asyncio.Event()  # set when `reading` or the refusal may have changed
         for outcome in ("applied", "refused"):
             RELOADS.labels(outcome)
 
@@ -134,6 +135,7 @@ class Reloader:
             else:
                 self._in_force, self.read_at, self._lineage.refusal = files, began, None
                 REFUSED.set(0)
+                self.news.set()
                 if new is not old:
                     self._switch(old, new)
                     await _save(new)
@@ -216,6 +218,7 @@ class Reloader:
         self._lineage.refusal = error.public if isinstance(error, UnavailableError) else cause
         RELOADS.labels("refused").inc()
         REFUSED.set(1)
+        self.news.set()
 
     async def _release(self) -> None:
         """Closes what neither the generation in force nor a request of an earlier one still uses."""
