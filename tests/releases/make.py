@@ -5,7 +5,6 @@ Run it for each release, and never again for one that is out. The store's keys a
 
 import json
 import os
-import re
 import runpy
 import shutil
 import sys
@@ -17,6 +16,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "tests"))
 
+from observing import operators_names  # noqa: E402
 from providing import MODEL, PATHS, Provider, Turn, bash, tool  # noqa: E402
 from serving import PUSH, Place, ThreadedGateway  # noqa: E402
 from tiergate.config.settings import Config  # noqa: E402
@@ -86,7 +86,7 @@ def main():
         gateway = ThreadedGateway(Place(scratch / "live", CONFIG))
         stack.callback(gateway.stop)
         notes, openapi = history(gateway, provider), gateway.stranger.get("/openapi.json")
-        metrics = re.findall(r"^# TYPE (tiergate_.+)", gateway.stranger.get("/metrics").text, re.MULTILINE)
+        operations = operators_names(gateway)
         gateway.stop()
 
         (draft := scratch / "release").mkdir()
@@ -99,7 +99,7 @@ def main():
             "openapi": openapi,
             "settings": Config.model_json_schema(),
             "rules": list(catalogue()),
-            "metrics": sorted(metrics),
+            "operations": operations,
         }
         for name, document in documents.items():
             (draft / f"{name}.json").write_text(json.dumps(document, indent=1) + "\n")

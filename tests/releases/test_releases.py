@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from observing import operators_names
 from providing import Provider
 from serving import PUSH, Client, OpenRun, Place, ThreadedGateway
 from tiergate.audit.heads import PublicKeys
@@ -199,8 +200,7 @@ def test_nothing_public_is_gone_or_newly_required(release):
     assert broken(commands((folder / "commands.md").read_text()), commands(reference.read_text())) == []
     assert broken(settings(document(folder, "settings")), settings(Config.model_json_schema())) == []
     assert broken(document(folder, "rules"), catalogue()) == []
-    metrics = re.findall(r"^# TYPE (.+)", release.gateway.stranger.get("/metrics").text, re.MULTILINE)
-    assert broken(document(folder, "metrics"), metrics) == []
+    assert broken(document(folder, "operations"), operators_names(release.gateway)) == []
 
 
 @pytest.mark.parametrize(

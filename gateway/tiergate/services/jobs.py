@@ -90,7 +90,8 @@ class _Crew:
         self._tasks: list[asyncio.Task[None]] = []
 
     def start(self) -> None:
-        self._tasks = self._tasks or [asyncio.create_task(self._repeat(job)) for job in self._jobs]
+        if not self._tasks:
+            self._tasks = [asyncio.create_task(self._repeat(job), name=f"job {job.name}") for job in self._jobs]
 
     async def stop(self) -> None:
         # Again and again, because a time-out that expires at the same moment can swallow a cancellation.
