@@ -23,7 +23,7 @@ from tiergate.config.setup import Setup
 from tiergate.errors import SetupError, TiergateError
 from tiergate.fronts.mcp.handover import Handover
 from tiergate.services.gateway import Gateway
-from tiergate.services.reloading import Reading
+from tiergate.services.reloading import Loaded
 from tiergate_classifiers.secrets import Redactor
 
 Greet = Callable[[Gateway, str], Awaitable[None]]
@@ -139,8 +139,8 @@ async def _obey(server: Server, line: Line) -> None:
     """Returns once it has caught up, or the line has ended."""
     while heard := await line.receive():
         match heard:
-            case ("in force", Reading() as reading):
-                server.reloader.offer(reading)
+            case ("in force", Loaded() as loaded):
+                server.reloader.offer(loaded)
             case ("catch up", bool(owes_reload)):
                 await server.reloader.follow()
                 if owes_reload:
@@ -165,7 +165,7 @@ async def _beat(server: Server, line: Line, refusal: str | None) -> None:
     read_at = None  # the first is news too: only workers stamp the files
     while True:
         if read_at != (read_at := server.reloader.read_at):
-            line.send("reloaded", server.reloader.reading)
+            line.send("reloaded", server.reloader.loaded)
         if refusal != (refusal := server.gateway.lineage.refusal):
             line.send("refused", refusal)
         # Last, so that a SIGHUP counts as answered only when its outcome is known.

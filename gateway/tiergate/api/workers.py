@@ -22,7 +22,7 @@ from tiergate.api.worker import BEAT_SECONDS, Greet, Line, Orders, seconds_to_en
 from tiergate.config.setup import Setup
 from tiergate.errors import SetupError
 from tiergate.policy.rego_folder import Rules
-from tiergate.services.reloading import Reading
+from tiergate.services.reloading import Loaded
 from tiergate.services.upgrade import upgrade
 from tiergate_classifiers.secrets import Redactor
 
@@ -78,7 +78,7 @@ class _Supervisor:
     def __init__(self, in_force: InForce, greet: Greet, public: socket.socket, slots: int) -> None:
         self._in_force, self._greet, self._public, self._slots = in_force, greet, public, range(slots)
         self._refusal: str | None = None
-        self._newest: Reading | None = None
+        self._newest: Loaded | None = None
         self._unanswered: float | None = None  # the time of a SIGHUP on which no worker has reported
         self._folder = _new_folder()
         self._workers: dict[int, _Worker] = {}
@@ -215,9 +215,9 @@ class _Supervisor:
                     if not self._up and not self._missing:
                         self._up = True
                         worker.line.send("greet", self._greet)
-                case ("reloaded", Reading() as reading) if not self._newest or reading.at > self._newest.at:
-                    self._in_force, self._newest = InForce(reading.setup, reading.rules, reading.stamps), reading
-                    self._tell("in force", reading)
+                case ("reloaded", Loaded() as loaded) if not self._newest or loaded.at > self._newest.at:
+                    self._in_force, self._newest = InForce(loaded.setup, loaded.rules, loaded.stamps), loaded
+                    self._tell("in force", loaded)
                 case ("beat", float(insisted_at)) if self._unanswered and insisted_at >= self._unanswered:
                     self._unanswered = None
                 case ("refused", str() | None as refusal):

@@ -35,7 +35,7 @@ REFUSED = Gauge("tiergate_reload_refused", "Whether the files hold a refused cha
 logger = logging.getLogger(__name__)
 
 
-class Reading(NamedTuple):
+class Loaded(NamedTuple):
     """What one worker put in force. The files may have moved on to something refused before its siblings read them."""
 
     setup: Setup
@@ -56,22 +56,22 @@ class Reloader:
         self._watched = gateway.setup  # the newest that parsed, since the mend may come in a folder that it names
         self._in_force = _files(gateway.setup, gateway.rules, stamps or self._stamps())
         self._retry_at: float | None = None
-        self._offered: Reading | None = None
+        self._offered: Loaded | None = None
         self._changing = asyncio.Lock()
         self.read_at = 0.0  # when the files last held what is in force
         self.insisted_at = 0.0  # when the last reload that was insisted on began; set once it has ended
-        self.news = asyncio.Event()  # set when `reading` or the refusal may have changed
+        self.news = asyncio.Event()  # set when `loaded` or the refusal may have changed
         for outcome in ("applied", "refused"):
             RELOADS.labels(outcome)
 
     @property
-    def reading(self) -> Reading:
+    def loaded(self) -> Loaded:
         gateway = self._lineage.current
-        return Reading(gateway.setup, gateway.rules, dict(self._in_force.stamps), self.read_at)
+        return Loaded(gateway.setup, gateway.rules, dict(self._in_force.stamps), self.read_at)
 
-    def offer(self, reading: Reading) -> None:
+    def offer(self, loaded: Loaded) -> None:
         """The watcher will follow it, unless this process has read the files since."""
-        self._offered = reading
+        self._offered = loaded
 
     @asynccontextmanager
     async def serving(self) -> AsyncIterator[None]:
