@@ -160,5 +160,27 @@ def test_a_kept_result_that_can_never_be_taken_blocks_nothing_and_old_ones_go(tm
     answers = {"result": (422, {"detail": "Not valid."}), "call": (200, {"verdict": "allow", "message": ""})}
     receiver.answer = lambda body: answers[body["moment"]]
 
-    assert objection("codex", hook("codex", settings, called)) is None
+    done = hook("codex", settings, called)
+
+    assert objection("codex", done) is None
+    assert "not recorded. Not valid." in json.loads(done.stdout)["systemMessage"]
     assert (len(receiver.posts), list(folder.iterdir())) == (3, [])
+
+
+def test_a_result_that_was_recorded_but_not_answered_is_recorded_once(gateway, tmp_path, receiver):
+    settings, called = key_file(tmp_path, gateway.agent), shell("gemini", "date", talk=tmp_path.name)
+    first, second = (result_of("gemini", called, tool_response=f"{word} {tmp_path.name}") for word in ("One", "Two"))
+    assert [objection("gemini", hook("gemini", settings, called)) for _ in range(2)] == [None, None]
+
+    # A proxy passes the result on and loses the answer. Then the user mends the URL.
+    receiver.answer = lambda body: (gateway.agent.post("/v1/hooks/gemini", body), (504, {}))[1]
+    direct = settings.read_text()
+    settings.write_text(direct.replace(gateway.url, receiver.url))
+    assert "It is kept" in hook("gemini", settings, first).stdout
+    settings.write_text(direct)
+    replies = [hook("gemini", settings, one).stdout for one in (shell("gemini", "ls", talk=tmp_path.name), second)]
+
+    outputs = [str(one["payload"].get("result", {}).get("output")) for one in gateway.records("step.finished")]
+    assert [output.split()[0] for output in outputs if tmp_path.name in output] == ["One", "Two"]
+    assert list(map(json.loads, replies)) == [{}, {}]
+    assert list((tmp_path / ".config/tiergate-hook/unsent").iterdir()) == []

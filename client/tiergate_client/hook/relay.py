@@ -56,13 +56,17 @@ class _Relay:
         self.event = name
         about = {"moment": self.agent.events[name], **project.describe(event)}
         gateway = access.find(self.installed_as, pinned)
-        conversation = [gateway.url, self.agent.name, event.get("session_id"), event.get("conversation_id")]
+        # By the installation and not its URL or key, since mending one of those is what lets a kept result go.
+        conversation = [pinned, self.agent.name, event.get("session_id"), event.get("conversation_id")]
         if about["moment"] == "result":
+            about["id"] = os.urandom(16).hex()  # the gateway may record one that it answers too late
             self.keep = partial(unsent.keep, conversation, about, text)
             answer = _report(gateway, self.agent.name, about, text)
         else:
-            unsent.send(conversation, partial(_report_late, gateway, self.agent.name))
+            lost = unsent.send(conversation, partial(_report_late, gateway, self.agent.name))
             answer = _ask(gateway, self.agent.name, about, text)
+            for part in ("warning", "message"):
+                answer[part] = "\n".join(filter(None, (str(answer.get(part) or ""), *lost)))
         if answer["verdict"] != "allow":
             return self.refusal(name, f"Tiergate: {answer['message']}", str(answer["verdict"]))
         said = [f"Tiergate: {answer[part]}" if answer.get(part) else "" for part in ("warning", "message")]
@@ -120,10 +124,13 @@ def _options(words: list[str]) -> tuple[str | None, float]:
     return given.get("--settings"), float(seconds)
 
 
-def _report_late(gateway: access.Access, agent: str, about: Json, text: str) -> None:
-    """One that the gateway will never take must not block the conversation for good."""
-    with suppress(BadEventError):
-        _report(gateway, agent, about, text)
+def _report_late(gateway: access.Access, agent: str, about: Json, text: str) -> str:
+    """Says what of it was lost. One that the gateway will never take must not block the conversation for good."""
+    try:
+        said = _report(gateway, agent, about, text)["message"]
+    except BadEventError as error:
+        said = f"The gateway refused it, so it was not recorded. {error}"
+    return f"An earlier call's result was sent again. {said}" if said else ""
 
 
 def _report(gateway: access.Access, agent: str, about: Json, text: str) -> Json:

@@ -31,13 +31,13 @@ def keep(conversation: list[object], about: Json, event: str) -> bool:
     return True
 
 
-def send(conversation: list[object], report: Callable[[Json, str], object]) -> None:
-    """Oldest first. If `report` raises, that result and the later ones stay."""
-    folder = os.path.expanduser(FOLDER)
+def send(conversation: list[object], report: Callable[[Json, str], str]) -> list[str]:
+    """Oldest first, and gives what `report` says of each. If it raises, that result and the later ones stay."""
+    folder, said = os.path.expanduser(FOLDER), []
     try:
         names = sorted(os.listdir(folder))
     except OSError:
-        return
+        return []
     for name in names:
         made, path = name.partition(".")[0], f"{folder}/{name}"
         # A hook that runs beside this one may have sent it.
@@ -45,14 +45,15 @@ def send(conversation: list[object], report: Callable[[Json, str], object]) -> N
             if made.isdecimal() and time.time_ns() - int(made) >= _KEPT_NANOSECONDS:
                 os.remove(path)
             elif name.endswith(_digest(conversation)):
-                _send(path, report)
+                said.append(_send(path, report))
                 os.remove(path)
+    return said
 
 
-def _send(path: str, report: Callable[[Json, str], object]) -> None:
+def _send(path: str, report: Callable[[Json, str], str]) -> str:
     try:
         with open(path, "rb") as file:
-            report(*json.load(file))
+            return report(*json.load(file))
     except (HookError, ValueError) as error:
         raise HookError(
             f"An earlier result could not be sent. {error}\nIf that lasts, start a new conversation, or delete {path}"

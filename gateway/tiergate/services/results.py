@@ -40,10 +40,12 @@ class Allowed(NamedTuple):
 async def report(
     gateway: Gateway, caller: Caller, run_id: str, step_id: str, result: Result, once: Mark | None = None
 ) -> StateView:
-    """`once` is set along with the result."""
+    """`once` is set along with the result, and a report that brings it again changes nothing."""
     caller.require("report a result", "agent", "worker")
 
     async def act(turn: Turn) -> StateView:
+        if once and once.digest in await turn.store.read(queries.find_marks, once.scope, [once.digest]):
+            return StateView(state=turn.run.state)
         found = await turn.store.read(queries.step, step_id) if is_id(step_id, "step") else None
         if found is None or found[0].run != run_id or not found[1]:
             raise NotFoundError("This run has no allowed step with that id.")
@@ -62,16 +64,21 @@ async def report(
 
 
 async def report_as(
-    gateway: Gateway, caller: Caller, run_id: str, alias: str, result: Result, *, shared: bool = False
+    gateway: Gateway, caller: Caller, run_id: str, alias: str, result: Result, *, shared: bool, name: str | None
 ) -> StateView:
-    """For the latest allowed step under this alias. If identical calls share it, the latest that has no result."""
-    latest = await step_of(gateway, (await know(gateway, caller, run_id)).run, alias) or ""
+    """For the latest allowed step under this alias. If identical calls share it, the latest that has no result.
+
+    A result with a `name` may be sent again, and is not then taken for an identical call's.
+    """
+    run = (await know(gateway, caller, run_id)).run
+    latest = await step_of(gateway, run, alias) or ""
+    once = Mark(run.root, gateway.ledger.keyring.digest(run_id, "reported", name), None) if name else None
     try:
-        return await report(gateway, caller, run_id, latest, result)
+        return await report(gateway, caller, run_id, latest, result, once)
     except ConflictError:
         for twin in await _twins(gateway, run_id, latest) if shared else ():
             with suppress(ConflictError):
-                return await report(gateway, caller, run_id, twin, result)
+                return await report(gateway, caller, run_id, twin, result, once)
         raise
 
 

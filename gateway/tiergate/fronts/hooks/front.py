@@ -10,7 +10,7 @@ from tiergate.core.action import Call
 from tiergate.core.brief import Bounds
 from tiergate.core.events import Verdict
 from tiergate.core.run import OPEN_STATES
-from tiergate.core.validation import Model, validate
+from tiergate.core.validation import Model, Text, validate
 from tiergate.errors import ConflictError, InvalidError, NotFoundError, StoreError
 from tiergate.fronts.hooks import projects
 from tiergate.fronts.hooks.events import Agent, Event
@@ -34,6 +34,7 @@ _NO_CHECKPOINTS = (
 class HookEvent(Model):
     moment: Literal["prompt", "call", "result", "check"] = Field(description="A check only tries the key.")
     event: dict[str, Any] = Field({}, description="As the agent gave it to the hook.")
+    id: Text | None = Field(None, description="Names a result, so that one which is sent again is recorded once.")
     cwd: Folder | None = Field(None, description="Where the agent is now.")
     root: Folder | None = Field(None, description="The repository's root, which becomes a new run's workdir.")
     worktree: Folder | None = Field(None, description="The linked git worktree that the call is made in.")
@@ -113,8 +114,8 @@ class _Talk:
         try:
             if not (run := await conversations.current(gateway, caller, self._conversation)):
                 raise NotFoundError("This conversation has no run.")
-            result = event.result(self._agent)
-            await results.report_as(gateway, caller, run, event.alias, result, shared=not event.tool_use_id)
+            result, shared = event.result(self._agent), not event.tool_use_id
+            await results.report_as(gateway, caller, run, event.alias, result, shared=shared, name=self._relayed.id)
         except (NotFoundError, ConflictError) as error:
             message = f"The call ran, but its result was not recorded. {error} If this recurs, run: tiergate-hook check"
             return HookAnswer(verdict="hold", message=f"{message} {self._agent}")
