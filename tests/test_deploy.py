@@ -14,6 +14,8 @@ import yaml
 from serving import missing
 from tiergate.config.settings import Limits
 from tiergate.config.setup import load
+from tiergate.policy.own_places import OwnPlaces
+from tiergate_classifiers.calls.hosts import host_use
 
 DEPLOY = Path(__file__).parents[1] / "deploy"
 MANIFESTS = sorted(DEPLOY.glob("kubernetes/*.yaml"))
@@ -86,6 +88,17 @@ def test_the_configurations_load(tmp_path, monkeypatch):
 
     for folder in (tmp_path, DEPLOY / "compose/config"):
         assert load(folder / "tiergate.yaml", tmp_path / "data").config.database.startswith("postgresql")
+
+
+def test_agents_calls_may_not_reach_either_service(tmp_path, monkeypatch):
+    monkeypatch.setenv("DATABASE_URL", ENVIRONMENT["DATABASE_URL"])
+    (tmp_path / "tiergate.yaml").write_text(resources("ConfigMap")[0]["data"]["tiergate.yaml"])
+    own = OwnPlaces(load(tmp_path / "tiergate.yaml", tmp_path / "data"))
+    names = [one["metadata"]["name"] for one in resources("Service")]
+
+    uses = [host_use(f"http://{name}.tiergate.svc.cluster.local:8470/", "fetch") for name in (*names, "other")]
+
+    assert list(map(own.kind, uses)) == ["gateway", "gateway", "remote"]
 
 
 def test_the_image_has_the_opa_that_compose_runs():

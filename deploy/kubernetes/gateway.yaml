@@ -13,6 +13,13 @@ data:
     database: "${DATABASE_URL}"
     # Change this to the address at which people reach your TLS proxy.
     public_url: https://tiergate.example.com
+    other_urls:
+      - http://tiergate.tiergate:8470
+      - http://tiergate.tiergate.svc:8470
+      - http://tiergate.tiergate.svc.cluster.local:8470
+      - http://tiergate-console.tiergate:8470
+      - http://tiergate-console.tiergate.svc:8470
+      - http://tiergate-console.tiergate.svc.cluster.local:8470
     log: {format: json}
 ---
 # Keys and signed heads, which all replicas share. Its file system must have working locks.

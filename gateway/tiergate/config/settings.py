@@ -164,6 +164,9 @@ class Log(Model):
 class Config(Model):
     database: DatabaseUrl | None = Field(None, description="A PostgreSQL URL. Without it, SQLite in the data folder.")
     public_url: Url | None = Field(None, description="Where clients reach the gateway. Agents' calls may not.")
+    other_urls: list[Url] = Field(
+        [], description="Its other addresses, as in a cluster. Calls may not reach these either."
+    )
     profile: Profile = Field("standard", description="Which column of the shipped policy applies.")
     mode: Mode = Field("enforce", description="With observe, rules are recorded and calls go through.")
     brief: Bounds = Field(default_factory=Bounds)

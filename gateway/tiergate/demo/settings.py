@@ -14,7 +14,7 @@ from tiergate.config.setup import FILE_NAME
 BACKEND = "runner"
 
 # Scripted runs must not reach a real log, a real runner or a real person, nor be given their credentials.
-_SERVERS = ("backends", "classifier", "database", "notify", "policy", "public_url", "sign_in")
+_SERVERS = ("backends", "classifier", "database", "notify", "other_urls", "policy", "public_url", "sign_in")
 _VARIABLE = re.compile(r"\$\{[^{}]*\}")
 
 

@@ -41,7 +41,7 @@ class OwnPlaces:
         self._names = {setup.host.lower(), socket.gethostname().lower()}
         self._addresses: set[tuple[str, int | None]] = {(_THIS_MACHINE, setup.port)}
         # Whoever reaches the team's OPA can replace its rules.
-        for url in (config.public_url, config.policy and config.policy.url):
+        for url in (config.public_url, *config.other_urls, config.policy and config.policy.url):
             if url and (use := host_use(url, "fetch")):
                 self._addresses.add(self._address(use))
 
