@@ -86,7 +86,7 @@ class Terms:
         self._tools = [scope.tools for scope, _ in scopes if scope.tools is not None]
         self._packages = [list(map(_package, scope.packages)) for scope, _ in scopes if scope.packages is not None]
 
-        # Labelled and named paths are the configuration's, so a run's choice of workdir does not move them.
+        # Labelled and named paths are the configuration's, and are read against the workdir of its brief.
         label_dir: str | None = scopes[-1][1]
         self._labels = [
             _Label(label, config.labels[label], label_dir) for label in reversed(LABELS) if label in config.labels
