@@ -2,6 +2,7 @@
 
 import errno
 import json
+import re
 import shutil
 import stat
 from concurrent.futures import ThreadPoolExecutor
@@ -17,10 +18,11 @@ from tiergate.cli.main import app
 from tiergate.config.setup import load
 from tiergate.errors import DamagedLogError, InvalidError, SetupError
 from tiergate.policy.rego_folder import Rules
-from tiergate.services import backup, evidence
+from tiergate.services import backup, evidence, recovery
 from tiergate.services.doctor import storage
 from tiergate.services.upgrade import upgrade
 from tiergate.store.engine import REVISION
+from tiergate.store.folder import DataFolder
 from tiergate.store.store import transaction
 from tiergate.store.witness import WitnessFolder
 
@@ -89,6 +91,19 @@ def test_a_restored_backup_is_served_only_after_a_recovery(serve, started, datab
     assert (done["abandoned_head"], done["erasures"]) == ((old / "heads/latest").read_text(), [ended.id])
     run = run.at(started(ThreadedGateway(place)))
     assert (run.approval(held)["state"], run.bash(PUSH)["verdict"]) == ("expired", "stop")
+
+
+def test_a_leader_that_a_dump_names_does_not_block_its_recovery(place, database, monkeypatch):
+    monkeypatch.setattr(recovery, "ANSWER_SECONDS", 0.2)
+    invoke(restored := place(), "db", "upgrade")
+    execute(restored, "UPDATE leaders SET holder = 'gone'")
+    paused = DataFolder(restored.data).retention_paused
+
+    advice = invoke(restored, "audit", "recover", "--anyway").output
+    assert paused.exists()
+    invoke(restored, *re.findall(r"`tiergate (.+?)`", " ".join(advice.split()))[-1].split())
+
+    assert not paused.exists()
 
 
 @on_sqlite

@@ -139,6 +139,7 @@ def test_the_command_previews_unless_told_to_erase(serve):
     run.end()
 
     assert "would be erased" in gateway.place.cli("audit", "erase", "--run", run.id).stdout
+    assert "Give --reason" in gateway.place.cli("audit", "erase", "--run", run.id, "--yes").stderr
     assert run.get()["brief"]
     gateway.place.cli("audit", "erase", "--run", run.id, "--reason", "Request 12", "--yes", check=True)
     assert run.get()["brief"] == {}

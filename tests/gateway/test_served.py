@@ -10,10 +10,11 @@ import pytest
 import yaml
 
 import forked
-from serving import CLEAN_ENVIRONMENT, Place, ThreadedGateway
+from serving import CLEAN_ENVIRONMENT, Place, ThreadedGateway, eventually
 from tiergate.cli.options import load_served
 from tiergate.errors import SetupError
 from tiergate.services import served
+from tiergate.store import chores
 from tiergate.store.folder import DataFolder
 
 KEY = "plain" + secrets.token_hex(8)
@@ -106,17 +107,46 @@ def test_commands_need_none_of_the_gateways_variables_and_still_redact_them(serv
         load_served(Path(shutil.copy(place.config, tmp_path / "other.yaml")), place.data)
 
 
-def test_a_copy_of_the_folder_does_not_lead_to_the_live_database_by_surprise(serve, monkeypatch, tmp_path):
-    monkeypatch.setenv("STORE", f"sqlite:///{tmp_path}/live.db")
-    drill = shutil.copytree(serve(database="${STORE}").place.data, tmp_path / "drill")
+@pytest.mark.parametrize("written", ["${STORE}", "{live}"], ids=["a variable", "literal"])
+def test_a_copy_of_the_folder_does_not_lead_to_the_live_database_by_surprise(serve, monkeypatch, tmp_path, written):
+    monkeypatch.setenv("STORE", live := f"sqlite:///{tmp_path}/live.db")
+    place = serve(database=written.replace("{live}", live)).place
+    drill = shutil.copytree(place.data, tmp_path / "drill")
+    (other := tmp_path / "drill.yaml").write_text("database: sqlite:///restored.db")
+    (tmp_path / "link").symlink_to(place.data)
 
-    monkeypatch.setenv("STORE", restored := f"sqlite:///{tmp_path}/restored.db")
-    assert load_served(None, drill, recovering=True).config.database == restored
-    with pytest.raises(SetupError, match="STORE names another database"):
-        load_served(None, drill)
-    monkeypatch.delenv("STORE")
-    with pytest.raises(SetupError, match="STORE is not set"):
-        load_served(None, drill, recovering=True)
+    for recovering in (False, True):
+        with pytest.raises(SetupError, match="is a copy of"):
+            load_served(None, drill, recovering=recovering)
+        assert load_served(other, drill, recovering=recovering).config.database == "sqlite:///restored.db"
+    assert load_served(None, tmp_path / "link").config.database == live
+
+
+def test_recovery_leaves_a_database_that_is_being_served_alone(serve, tmp_path):
+    gateway = serve(database=f"sqlite:///{tmp_path}/live.db")
+    run, drill = gateway.agent.open(), shutil.copytree(gateway.place.data, tmp_path / "drill")
+    eventually(lambda: gateway.inside(gateway.parts.ledger.store.read(chores.leader)).holder)
+    words = ["audit", "recover", "--anyway", "--config", gateway.place.config, "--data", drill]
+
+    done = forked.run(words, CLEAN_ENVIRONMENT, tmp_path)
+
+    assert "A gateway is serving this database" in done.stderr
+    assert (run.bash("ls")["verdict"], gateway.records("audit.recovered")) == ("allow", [])
+
+
+def test_only_a_variable_that_changes_the_database_stops_a_command(serve, monkeypatch, tmp_path):
+    monkeypatch.setenv("STAGE", "prod"), monkeypatch.setenv("FILE", "prod.db")
+    data = serve(database=f"sqlite:///{tmp_path}/${{FILE}}", brief={"scope": {"forbid": ["${STAGE}/**"]}}).place.data
+
+    monkeypatch.setenv("STAGE", "dev")
+    assert load_served(None, data).config.brief.scope.forbid == ["prod/**"]
+    monkeypatch.setenv("FILE", "restored.db")
+    with pytest.raises(SetupError, match="Here FILE names another database"):
+        load_served(None, data)
+    assert load_served(None, data, recovering=True).config.database.endswith("/restored.db")
+    monkeypatch.delenv("FILE")
+    with pytest.raises(SetupError, match="FILE is not set"):
+        load_served(None, data, recovering=True)
 
 
 def test_a_rego_folder_stays_beside_the_file(gateway, tmp_path):

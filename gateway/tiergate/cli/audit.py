@@ -111,7 +111,7 @@ def recover(
             say(f"\n{advice}:", *(f"\n  {item}" for item in items))
     return say(
         "\nLegal holds and halts that were set after the backup are lost too: set them again.",
-        "\nRetention waits until you have then run `tiergate audit erase --expired --yes`.",
+        "\nRetention waits until you have then run `tiergate audit erase --expired --yes --reason WHY`.",
     )
 
 

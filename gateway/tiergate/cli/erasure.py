@@ -7,6 +7,7 @@ from typer import Exit, Option, Typer
 from tiergate.cli.desk import Place
 from tiergate.cli.options import ConfigFile, DataDir, Json, Key, Url
 from tiergate.cli.terminal import print_json, say, table, warn
+from tiergate.errors import InvalidError
 
 hold = Typer(name="hold", help="Legal holds, which neither erasure nor retention overrides.")
 
@@ -33,6 +34,8 @@ def erase(
     data: DataDir = None,
 ) -> None:
     """Erase the payloads of ended runs, for good. Exits 1 if any that was asked for had to be kept."""
+    if yes and not reason:
+        raise InvalidError("An erasure is recorded with its reason.", "Give --reason along with --yes.")
     found = Place(url, key, config, data).post(
         "audit", "erasures", run=run, subject=subject, expired=expired, reason=reason, preview=not yes
     )

@@ -60,14 +60,21 @@ def load_served(config: Path | None, data: Path | None, *, recovering: bool = Fa
     from tiergate.store.folder import DataFolder
 
     found = served.find(data := setup.data_folder(data))
-    if found and recovering and not DataFolder(data).is_backup() and found.setup().config.database:
-        # A copy of the folder remembers the live database, which a drill must not rewrite.
-        return setup.load(config or found.file, data)
     # In the gateway's container every command inherits its TIERGATE_CONFIG, which is then nobody's choice.
-    if found and (config is None or (_INHERITED.get() and config.expanduser().absolute() == found.file)):
+    unchosen = config is None or bool(found and _INHERITED.get() and config.expanduser().absolute() == found.file)
+    if found and not DataFolder(data).is_backup() and found.setup().config.database:
+        if unchosen and (original := found.copied_from):
+            raise SetupError(
+                f"{data} is a copy of {original}, and still names that folder's database.",
+                "Give --config, with a file whose setting database names the one to act on.",
+            )
+        if recovering:
+            # The dump may have been restored to another database than the one that is remembered.
+            return setup.load(config or found.file, data)
+    if found and unchosen:
         if found.differs_from_file():
             warn(f"{found.file} has changed. Using what the gateway last put in force; --config takes the file.")
-        if names := found.differing_variables(of_database=True):
+        if names := [name for name in found.differing_variables() if found.names_another_database(name)]:
             remedy = "Unset it to act on the gateway's store, or give --config to act on that one."
             raise SetupError(f"Here {', '.join(names)} names another database than the gateway's.", remedy)
         if names := found.differing_variables():

@@ -7,10 +7,12 @@ from pydantic import BaseModel
 
 from tiergate.config.setup import Setup
 from tiergate.core.run import OPEN_STATES
+from tiergate.errors import ConflictError
 from tiergate.services import credentials, grants, identity
 from tiergate.services.callers import Caller
 from tiergate.services.evidence import open_engine
 from tiergate.services.gateway import Gateway, open_gateway
+from tiergate.services.leading import ANSWER_SECONDS
 from tiergate.services.ledger import Ledger
 from tiergate.services.turns import Turn, take
 from tiergate.store import chores, keys, queries, restart, reviews
@@ -36,6 +38,11 @@ class Recovered(BaseModel):
 async def recover(setup: Setup, caller: Caller, reason: str, head: str | None, anyway: bool) -> Recovered:
     folder = DataFolder(setup.data)
     with open_engine(setup) as engine:
+        if not folder.is_backup() and await asyncio.to_thread(restart.is_served, engine, folder, ANSWER_SECONDS):
+            raise ConflictError(
+                "A gateway is serving this database, so nothing was changed.",
+                "Stop every gateway first. For a drill, give --config with a file that names the restored database.",
+            )
         abandoned, kept = await asyncio.to_thread(
             restart.begin, engine, folder, setup.config.audit.witness_folders, head, anyway
         )

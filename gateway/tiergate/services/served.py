@@ -30,6 +30,8 @@ class _Stored(msgspec.Struct):
     host: str
     port: int
     workdir: bytes | None  # where the path of the database starts, if it is relative
+    folder: bytes
+    inode: int
 
 
 class Served:
@@ -55,16 +57,32 @@ class Served:
         kept = self._stored.variables if self.file and os.path.realpath(file) == os.path.realpath(self.file) else {}
         return configured(self._bare(), file, None, kept | {name: value for name, value in os.environ.items() if value})
 
-    def differing_variables(self, *, of_database: bool = False) -> list[str]:
-        url = self.setup().config.database or ""
-        kept = {name: value for name, value in self._stored.variables.items() if not of_database or value in url}
-        return [name for name, value in kept.items() if os.environ.get(name) not in (None, "", value)]
+    @property
+    def copied_from(self) -> str | None:
+        """Both signs are needed: a mount gives one folder two paths, and some file systems renumber their files."""
+        original = os.fsdecode(self._stored.folder)
+        same = os.path.realpath(self._data) == original or self._data.stat().st_ino == self._stored.inode
+        return None if same else original
+
+    def differing_variables(self) -> list[str]:
+        return [name for name, value in self._stored.variables.items() if os.environ.get(name) not in (None, "", value)]
+
+    def names_another_database(self, variable: str) -> bool:
+        """Whether this process's value of it does."""
+        try:
+            return self._database_under({variable: os.environ[variable]}) != self._database_under({})
+        except SetupError:
+            return False
 
     def differs_from_file(self) -> bool:
         try:
             return self.file is not None and self.file.read_bytes() != self._stored.source
         except OSError:
             return True
+
+    def _database_under(self, variables: dict[str, str]) -> str | None:
+        source, variables = self._stored.source, self._stored.variables | variables
+        return configured(self._bare(), self.file, source, variables).config.database if self.file else None
 
     def _bare(self) -> Setup:
         return Setup(Config(), self._data, host=self._stored.host, port=self._stored.port)
@@ -75,7 +93,8 @@ def save(setup: Setup, keyring: Keyring) -> None:
     file = os.fsencode(setup.file.name if setup.file.parent == setup.data else setup.file) if setup.file else None
     with DataFolder(setup.data).locked(patience=_LOCK_SECONDS):
         workdir = bytes(Path.cwd()) if _relative_database(setup.config) else None
-        stored = _Stored(file, setup.source, dict(setup.variables), setup.host, setup.port, workdir)
+        folder = bytes(setup.data.resolve()), setup.data.stat().st_ino
+        stored = _Stored(file, setup.source, dict(setup.variables), setup.host, setup.port, workdir, *folder)
         replace_file(setup.data / _NAME, keyring.seal(msgspec.msgpack.encode(stored), _NAME))
 
 
