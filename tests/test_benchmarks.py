@@ -170,6 +170,14 @@ def test_scaling_times_calls_that_are_read_in_full():
     assert {row[-1] for row in rows} == {"allow"}
 
 
+def test_classifying_says_when_it_has_no_encoder_to_measure(tmp_path):
+    record(tmp_path, code=[run("looks", LOOK)])
+
+    _, *rows = table(benchmark("classifying.py", tmp_path, "--goals", 2, "--document", 1000))
+
+    assert [row[:2] for row in rows] == [[words, "not fetched"] for words in ("12", "100", "1,000")]
+
+
 def test_verifying_measures_two_sizes():
     done = benchmark("verifying.py", "2000")
 
