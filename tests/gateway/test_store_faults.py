@@ -13,7 +13,7 @@ import pytest
 from sqlalchemy import select
 
 from serving import PUSH, eventually
-from tiergate.errors import StoreError
+from tiergate.errors import DamagedLogError, StoreError
 from tiergate.store import tables
 from tiergate.store.change import Change
 from tiergate.store.store import transaction
@@ -59,6 +59,47 @@ def test_a_write_that_fails_at_any_point_forwards_nothing_and_leaves_nothing(
     assert [record["verdict"] for record in gateway.records("step.decided")] == ["hold"]
     assert run.bash(PUSH, backend="runner", once="push")["outcome"] == "done"
     assert gateway.place.verify().records > 0
+
+
+def snapshot(gateway):
+    with transaction(gateway.parts.ledger.store.engine) as connection:
+        return {
+            table: connection.execute(select(table)).mappings().all() for table in tables.log.metadata.sorted_tables
+        }
+
+
+def restore(gateway, rows):
+    with transaction(gateway.parts.ledger.store.engine) as connection:
+        for table in reversed(rows):
+            connection.execute(table.delete())
+        for table in filter(rows.get, rows):
+            connection.execute(table.insert(), rows[table])
+
+
+@pytest.mark.parametrize("asked", ["the writer", "an idle replica"])
+def test_a_store_that_is_rolled_back_under_a_gateway_spends_no_approval_again(
+    serve, database, receiver, backends, asked
+):
+    settings = {"backends": backends, "audit": {"head_interval": "1h"}}
+    gateway = serve(**settings)
+    other, run = serve(**settings) if asked == "an idle replica" else gateway, gateway.agent.open()
+    gateway.reviewer.vote(run.bash(PUSH, backend="runner"))
+    older = snapshot(gateway)
+    assert run.bash(PUSH, backend="runner")["outcome"] == "done"
+    newer, run = snapshot(gateway), run.at(other)
+    if other is not gateway:
+        other.inside(other.parts.ledger.sign())
+
+    restore(gateway, older)
+
+    assert [run.bash(PUSH, backend="runner").status for _ in range(2)] == [503, 503]
+    assert (len(receiver.posts), other.stranger.get("/readyz").status) == (1, 503)
+    with pytest.raises(DamagedLogError, match="rolled back"):
+        other.inside(other.parts.ledger.sign())
+    restore(gateway, newer)
+    for one in (gateway, other):
+        one.inside(one.parts.ledger.sign())
+    assert run.bash(PUSH, backend="runner")["verdict"] == "hold"
 
 
 def test_a_stalled_store_denies_and_recovers(serve, database, receiver, backends):

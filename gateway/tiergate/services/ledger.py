@@ -9,13 +9,16 @@ from typing import Any
 import msgspec
 from sqlalchemy import Engine
 
+from tiergate.audit.heads import Head
 from tiergate.audit.records import Digests, Draft
 from tiergate.config.settings import Config
 from tiergate.config.setup import Setup
 from tiergate.core.events import Actor, Event, EventType
+from tiergate.errors import DamagedLogError
 from tiergate.services.threads import sized
 from tiergate.store import log
 from tiergate.store.change import Change
+from tiergate.store.commit import require_reached
 from tiergate.store.engine import connect
 from tiergate.store.folder import DataFolder
 from tiergate.store.keyring import Keyring
@@ -67,7 +70,19 @@ class Ledger:
         return True
 
     async def sign(self) -> str:
-        return await asyncio.to_thread(log.sign, self.store.engine, self.folder)
+        """It also finds out whether the store still continues the log. One that does not is used no further."""
+        store = self.store
+        try:
+            # First, so that it is known when a store that was down comes back with less.
+            store.signed = (await asyncio.to_thread(log.signed_head, self.folder)).size
+            reached = store.reached
+            note = await asyncio.to_thread(log.sign, store.engine, self.folder)
+            require_reached(size := Head.claimed(note).size, reached)
+        except DamagedLogError as error:
+            store.damage = error
+            raise
+        store.signed, store.damage = size, None
+        return note
 
     def _draft(self, event: Event, digests: Digests | None) -> Draft:
         said = self.redactor.value({name: value for name, value in event.payload.items() if name not in _OWN_WORDS})

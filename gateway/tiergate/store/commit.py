@@ -12,6 +12,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from tiergate.audit.merkle import HASH_SIZE, Tree
 from tiergate.core.budget import Tally
 from tiergate.core.halts import Halts
+from tiergate.errors import DamagedLogError
 from tiergate.store import tables
 from tiergate.store.change import Change
 from tiergate.store.columns import Columns
@@ -75,8 +76,10 @@ class Committer:
         }
         self._statements = {name: Prepared(statement) for name, statement in statements.items()}
 
-    def commit(self, connection: Connection, changes: Sequence[Change]) -> Committed:
+    def commit(self, connection: Connection, changes: Sequence[Change], reached: int) -> Committed:
+        """`reached` is a size that the log is known to have had."""
         ((size, frontier, last, time, stored_halts, switched),) = _LOCK_LOG.rows(connection)
+        require_reached(size, reached)
         halts = msgspec.json.decode(stored_halts or b"{}", type=dict[str, int])
         tree = Tree(size, [frontier[at : at + HASH_SIZE] for at in range(0, len(frontier), HASH_SIZE)], last)
         time = max([time, *(draft.event.time for change in changes for draft in change.drafts)])
@@ -98,6 +101,17 @@ class Committer:
             head = (tree.size, b"".join(tree.frontier), tree.last, time, msgspec.json.encode(halts), switched)
             _MOVE_LOG.for_each(connection, [dict(zip(_HEAD, head, strict=True))])
         return Committed(refusals, tree.size, time, halts)
+
+
+def require_reached(size: int, reached: int) -> None:
+    """A store that has gone back has forgotten which approvals were spent, and what was stopped."""
+    if size < reached:
+        raise DamagedLogError(
+            f"The store holds {size} records, and held {reached}: it was rolled back while it was in use.",
+            "Put the newer store back, or else stop every gateway and run `tiergate audit recover`.",
+            kind="rolled back",
+            seq=size,
+        )
 
 
 def _add_rows(change: Change, tree: Tree, rows: dict[str, list[dict[str, Any]]]) -> None:

@@ -36,7 +36,7 @@ def prepare(
             folder.require_no_recovery()
             if folder.is_backup():
                 raise folder.backup_refusal()
-        if not exists(engine) and folder.head_file.exists() and _head(folder).size:
+        if not exists(engine) and folder.head_file.exists() and signed_head(folder).size:
             raise _no_log(folder)
         create_privately(engine)
         with transaction(engine) as connection:
@@ -51,7 +51,7 @@ def prepare(
                     "Give every process that shares a store the same data folder.",
                 )
             if row is None:
-                if folder.head_file.exists() and _head(folder).size:
+                if folder.head_file.exists() and signed_head(folder).size:
                     raise _no_log(folder)
                 connection.execute(
                     insert(log).values(origin=keyring.stored.origin, size=0, frontier=b"", last=b"", time=0)
@@ -59,7 +59,7 @@ def prepare(
                 if not folder.head_file.exists():
                     folder.save_head(keyring.signer.sign(0, Tree().root()))
         with connected(engine) as connection:
-            continued(connection, _head(folder))
+            continued(connection, signed_head(folder))
             for note in witnessed(keyring.public, witnesses):
                 require_prefix(connection, keyring.public.open(note))
     return keyring, row.time if row else 0
@@ -73,7 +73,7 @@ def open_backup(engine: Engine, folder: DataFolder) -> tuple[Keyring, int]:
             raise SetupError(
                 f"{folder.path} is a backup from an older Tiergate.", "Read it with that one, or recover a copy of it."
             )
-        continued(connection, _head(folder))
+        continued(connection, signed_head(folder))
         return folder.keyring(), connection.execute(select(log)).one().time
 
 
@@ -188,8 +188,9 @@ def existing(engine: Engine, folder: DataFolder) -> Iterator[Connection]:
         yield connection
 
 
-def _head(folder: DataFolder) -> Head:
-    return folder.keyring().public.open(folder.head())
+def signed_head(folder: DataFolder) -> Head:
+    note = folder.head()  # before the keys, which a rotation replaces first
+    return folder.keyring().public.open(note)
 
 
 def _behind(held: int, head: Head) -> DamagedLogError:

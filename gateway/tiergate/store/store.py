@@ -14,7 +14,8 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from tiergate import metrics
 from tiergate.core.halts import Halts
-from tiergate.errors import StoreError
+from tiergate.errors import DamagedLogError, StoreError
+from tiergate.store import chores
 from tiergate.store.change import Change
 from tiergate.store.commit import Committer
 from tiergate.store.engine import begin, commit
@@ -29,6 +30,8 @@ _BATCH = 256
 _STANDSTILL_SECONDS = 0.005
 _GATHERING_SECONDS = 0.02
 _GLANCE_SECONDS = 0.001
+# These go on in a damaged store, because they are how a recovery learns that a gateway still serves it.
+_ELECTION = (chores.leader, chores.replace_leader, chores.resign)
 
 
 class _Waiting(NamedTuple):
@@ -73,6 +76,9 @@ class Store:
         self.refusal = refusal  # what every write gets, if it is only to be read
         self.halts: Halts = {}  # as last seen; a commit that took them wrongly is refused
         self.stalled_at = 0.0  # on the monotonic clock: when it last kept a caller waiting too long, if it still does
+        self.damage: DamagedLogError | None = None  # while it is set, nothing in the store is trusted
+        self.signed = 0  # the size of the head, as last seen
+        self._committed = 0
         self._timeout = timeout
         self._anchor = log_time - _ticks()
         self._committer = Committer(engine.dialect.name)
@@ -88,10 +94,15 @@ class Store:
         """Never behind the last record, so that setting the clock back revives nothing, and never standing still."""
         return max(time.time_ns() // 1_000_000, self._anchor + _ticks())
 
+    @property
+    def reached(self) -> int:
+        return max(self._committed, self.signed)
+
     async def commit(self, change: Change) -> None:
         """Returns once the change is on disk. Changes that arrive during a write share the next one."""
         if self.refusal:
             raise self.refusal
+        self._require_sound()
         done = asyncio.get_running_loop().create_future()
         self._queue.append(_Waiting(change, done, time.monotonic() + self._timeout))
         if self._draining is None:
@@ -99,6 +110,7 @@ class Store:
         await done
 
     async def read(self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs) -> T:
+        self._require_sound(query)
         if self._is_local and query in QUICK:
             try:
                 return query(self._at_hand or self._connect_at_hand(), *args, **kwargs)
@@ -116,6 +128,7 @@ class Store:
         """A write that changes no state and so has no record, such as renewing a lease."""
         if self.refusal:
             raise self.refusal
+        self._require_sound(chore)
 
         def run() -> T:
             with transaction(self.engine) as connection:
@@ -130,6 +143,10 @@ class Store:
         self._readers.shutdown(wait=False)
         self._drop_at_hand()
         self.engine.dispose()
+
+    def _require_sound(self, work: object = None) -> None:
+        if self.damage and work not in _ELECTION:
+            raise StoreError(str(self.damage))
 
     def _connect_at_hand(self) -> Connection:
         self._at_hand = self.engine.connect()
@@ -202,19 +219,22 @@ class Store:
             try:
                 with transaction(self.engine) as connection:
                     refusals, size, log_time, halts = self._committer.commit(
-                        connection, [change for change, _ in wanted]
+                        connection, [change for change, _ in wanted], self.reached
                     )
                     if any(done.done() for _, done in wanted):
                         raise _GivenUpError
                     staged.set()
             except _GivenUpError:
                 continue
+            except DamagedLogError as error:
+                self.damage = error
+                return [StoreError(str(error)) for _ in batch]
             except Exception as error:
                 cause = str(error) if isinstance(error, StoreError) else f"The store failed: {type(error).__name__}."
                 self.stalled_at = time.monotonic() if time.monotonic() >= batch[0].deadline else self.stalled_at
                 return [StoreError(cause) for _ in batch]
             self._anchor = max(self._anchor, log_time - _ticks())
-            self.halts, self.stalled_at = halts, 0.0
+            self.halts, self.stalled_at, self._committed = halts, 0.0, size
             metrics.LOG_SIZE.set(size)
             refused = {done: refusal for (_, done), refusal in zip(wanted, refusals, strict=True)}
             return [refused.get(done) for _, done, _ in batch]
