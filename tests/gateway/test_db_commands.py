@@ -18,7 +18,7 @@ from tiergate.cli.main import app
 from tiergate.config.setup import load
 from tiergate.errors import DamagedLogError, InvalidError, SetupError
 from tiergate.policy.rego_folder import Rules
-from tiergate.services import backup, evidence, recovery
+from tiergate.services import backup, evidence, leading
 from tiergate.services.doctor import storage
 from tiergate.services.upgrade import upgrade
 from tiergate.store.engine import REVISION
@@ -94,7 +94,7 @@ def test_a_restored_backup_is_served_only_after_a_recovery(serve, started, datab
 
 
 def test_a_leader_that_a_dump_names_does_not_block_its_recovery(place, database, monkeypatch):
-    monkeypatch.setattr(recovery, "ANSWER_SECONDS", 0.2)
+    monkeypatch.setattr(leading, "ANSWER_SECONDS", 0.1), monkeypatch.setattr(leading, "LOOK_SECONDS", 0.02)
     invoke(restored := place(), "db", "upgrade")
     execute(restored, "UPDATE leaders SET holder = 'gone'")
     paused = DataFolder(restored.data).retention_paused

@@ -135,3 +135,14 @@ def test_signing_says_so_when_a_stalled_process_holds_the_folder(started, place,
 
     gateway.inside(ledger.sign())
     assert gateway.place.verify().unsigned == 0
+
+
+@pytest.mark.parametrize("holder", ["gone", None], ids=["died", "resigned"])
+def test_a_store_counts_as_served_while_its_leader_is_being_replaced(serve, database, monkeypatch, holder):
+    monkeypatch.setattr(leading, "LOOK_SECONDS", 0.4), monkeypatch.setattr(leading, "ANSWER_SECONDS", 0.4)
+    gateway = serve()
+    engine, old = gateway.parts.ledger.store.engine, chores.Leader(eventually(lambda: leader(gateway)), None)
+    with transaction(engine) as connection:
+        assert chores.replace_leader(connection, old, chores.Leader(holder, None))
+
+    assert leading.is_served(engine)

@@ -119,6 +119,11 @@ def test_a_copy_of_the_folder_does_not_lead_to_the_live_database_by_surprise(ser
         with pytest.raises(SetupError, match="is a copy of"):
             load_served(None, drill, recovering=recovering)
         assert load_served(other, drill, recovering=recovering).config.database == "sqlite:///restored.db"
+    inherited = CLEAN_ENVIRONMENT | {
+        "TIERGATE_CONFIG": str(shutil.copy(place.config, tmp_path / "same.yaml")),
+        "STORE": live,
+    }
+    assert "is a copy of" in forked.run(["keys", "list", "--data", drill], inherited, tmp_path).stderr
     assert load_served(None, tmp_path / "link").config.database == live
 
 
@@ -143,6 +148,7 @@ def test_only_a_variable_that_changes_the_database_stops_a_command(serve, monkey
     monkeypatch.setenv("FILE", "restored.db")
     with pytest.raises(SetupError, match="Here FILE names another database"):
         load_served(None, data)
+    monkeypatch.delenv("STAGE")
     assert load_served(None, data, recovering=True).config.database.endswith("/restored.db")
     monkeypatch.delenv("FILE")
     with pytest.raises(SetupError, match="FILE is not set"):
@@ -158,3 +164,10 @@ def test_a_rego_folder_stays_beside_the_file(gateway, tmp_path):
     place.config.unlink()
 
     assert load_served(None, place.data).rego == tmp_path / "rego"
+
+
+def test_a_command_that_cannot_ask_the_named_gateway_says_what_it_reads(monkeypatch, tmp_path, capsys):
+    monkeypatch.setenv("TIERGATE_URL", "https://gate.example.com"), monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+
+    assert f"folder {load_served(None, None).data}, and not the gateway" in capsys.readouterr().err

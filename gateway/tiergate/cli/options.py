@@ -59,22 +59,23 @@ def load_served(config: Path | None, data: Path | None, *, recovering: bool = Fa
     from tiergate.services import served
     from tiergate.store.folder import DataFolder
 
+    if data is None and os.environ.get("TIERGATE_URL"):
+        warn(f"This command reads the data folder {setup.data_folder(None)}, and not the gateway at TIERGATE_URL.")
     found = served.find(data := setup.data_folder(data))
-    # In the gateway's container every command inherits its TIERGATE_CONFIG, which is then nobody's choice.
-    unchosen = config is None or bool(found and _INHERITED.get() and config.expanduser().absolute() == found.file)
     if found and not DataFolder(data).is_backup() and found.setup().config.database:
-        if unchosen and (original := found.copied_from):
+        if (config is None or _INHERITED.get()) and (original := found.copied_from):
             raise SetupError(
                 f"{data} is a copy of {original}, and still names that folder's database.",
                 "Give --config, with a file whose setting database names the one to act on.",
             )
         if recovering:
             # The dump may have been restored to another database than the one that is remembered.
-            return setup.load(config or found.file, data)
-    if found and unchosen:
+            return found.reread(config, forgetting=found.database_variables())
+    # In the gateway's container every command inherits its TIERGATE_CONFIG, which is then nobody's choice.
+    if found and (config is None or (_INHERITED.get() and config.expanduser().absolute() == found.file)):
         if found.differs_from_file():
             warn(f"{found.file} has changed. Using what the gateway last put in force; --config takes the file.")
-        if names := [name for name in found.differing_variables() if found.names_another_database(name)]:
+        if names := sorted(found.database_variables().intersection(found.differing_variables())):
             remedy = "Unset it to act on the gateway's store, or give --config to act on that one."
             raise SetupError(f"Here {', '.join(names)} names another database than the gateway's.", remedy)
         if names := found.differing_variables():

@@ -135,6 +135,14 @@ def is_blank(path: Path, raw: bytes) -> bool:
     return all(line.partition("#")[0].strip() in ("", "---", "...") for line in _decoded(path, raw).splitlines())
 
 
+def variables_of(path: Path, raw: bytes, key: str) -> set[str]:
+    """Those that a top-level setting uses, in a file that is known to parse."""
+    document = _Document(path, _decoded(path, raw), None)
+    root = document.loader.get_single_node()
+    value = ((root and document.value(root, ())) or {}).get(key)
+    return {name for escaped, name in _VARIABLE.findall(str(value)) if not escaped}
+
+
 def parse(path: Path, raw: bytes, model: type[M], environment: Mapping[str, str] | None = None) -> M:
     """For a file that was read elsewhere. `path` only names it in errors."""
     text = _decoded(path, raw)

@@ -9,9 +9,11 @@ import secrets
 import time
 from math import inf
 
+from sqlalchemy import Engine
+
 from tiergate.store import chores
 from tiergate.store.chores import Leader
-from tiergate.store.store import Store
+from tiergate.store.store import Store, connected, transaction
 
 LOOK_SECONDS = 1.0
 ANSWER_SECONDS = 4.0
@@ -60,3 +62,19 @@ class Leadership:
             if await self._store.tidy(chores.replace_leader, found, asked):
                 self._seen, self._seen_since = asked, time.monotonic()
         return False
+
+
+def is_served(engine: Engine) -> bool:
+    """Asks the leader, and waits until it or a successor would have answered. A dump names one too, which does not."""
+    with transaction(engine) as connection:
+        asked = found = chores.leader(connection)
+        # To replace a question would put off the takeover by the process that asked it.
+        if found.holder and not found.question:
+            chores.replace_leader(connection, found, asked := Leader(found.holder, secrets.token_hex(8)))
+    ends = time.monotonic() + (ANSWER_SECONDS + 3 * LOOK_SECONDS if found.holder else 2 * LOOK_SECONDS)
+    while time.monotonic() < ends:
+        time.sleep(LOOK_SECONDS / 10)
+        with connected(engine) as connection:
+            if chores.leader(connection) != asked:
+                return True
+    return False

@@ -4,18 +4,18 @@ import asyncio
 from typing import Any
 
 from pydantic import BaseModel
+from sqlalchemy import Engine
 
 from tiergate.config.setup import Setup
 from tiergate.core.run import OPEN_STATES
 from tiergate.errors import ConflictError
-from tiergate.services import credentials, grants, identity
+from tiergate.services import credentials, grants, identity, leading
 from tiergate.services.callers import Caller
 from tiergate.services.evidence import open_engine
 from tiergate.services.gateway import Gateway, open_gateway
-from tiergate.services.leading import ANSWER_SECONDS
 from tiergate.services.ledger import Ledger
 from tiergate.services.turns import Turn, take
-from tiergate.store import chores, keys, queries, restart, reviews
+from tiergate.store import chores, keys, log, queries, restart, reviews
 from tiergate.store.folder import DataFolder
 from tiergate.store.queries import Page
 from tiergate_classifiers.text import load
@@ -38,11 +38,7 @@ class Recovered(BaseModel):
 async def recover(setup: Setup, caller: Caller, reason: str, head: str | None, anyway: bool) -> Recovered:
     folder = DataFolder(setup.data)
     with open_engine(setup) as engine:
-        if not folder.is_backup() and await asyncio.to_thread(restart.is_served, engine, folder, ANSWER_SECONDS):
-            raise ConflictError(
-                "A gateway is serving this database, so nothing was changed.",
-                "Stop every gateway first. For a drill, give --config with a file that names the restored database.",
-            )
+        await asyncio.to_thread(_require_unserved, engine, folder)
         abandoned, kept = await asyncio.to_thread(
             restart.begin, engine, folder, setup.config.audit.witness_folders, head, anyway
         )
@@ -70,6 +66,16 @@ async def recover(setup: Setup, caller: Caller, reason: str, head: str | None, a
         )
     folder.end_recovery()
     return recovered
+
+
+def _require_unserved(engine: Engine, folder: DataFolder) -> None:
+    with log.existing(engine, folder):
+        served = not folder.is_backup() and leading.is_served(engine)
+    if served:
+        raise ConflictError(
+            "A gateway is serving this database, so nothing was changed.",
+            "Stop every gateway first. For a drill, give --config with a file that names the restored database.",
+        )
 
 
 async def _sign_everyone_out(ledger: Ledger, caller: Caller) -> None:

@@ -5,6 +5,7 @@ them out of what it records.
 """
 
 import os
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import msgspec
 from cryptography.exceptions import InvalidTag
 
 from tiergate.config import setup as setups
+from tiergate.config import yaml_file
 from tiergate.config.settings import Config
 from tiergate.config.setup import Setup, configured
 from tiergate.errors import SetupError
@@ -31,7 +33,7 @@ class _Stored(msgspec.Struct):
     port: int
     workdir: bytes | None  # where the path of the database starts, if it is relative
     folder: bytes
-    inode: int
+    identity: tuple[int, int]
 
 
 class Served:
@@ -48,41 +50,34 @@ class Served:
             setup = replace(setup, config=setup.config.model_copy(update={"database": database}))
         return setup
 
-    def reread(self, file: Path | None) -> Setup:
+    def reread(self, file: Path | None, forgetting: Collection[str] = ()) -> Setup:
         """Under a file as it is now. The gateway's own file gets its variables where this process has none."""
         file = file or self.file or setups.find(self._data)
         if file is None:
             return self._bare()
         file = file.expanduser()
         kept = self._stored.variables if self.file and os.path.realpath(file) == os.path.realpath(self.file) else {}
+        kept = {name: value for name, value in kept.items() if name not in forgetting}
         return configured(self._bare(), file, None, kept | {name: value for name, value in os.environ.items() if value})
 
     @property
     def copied_from(self) -> str | None:
         """Both signs are needed: a mount gives one folder two paths, and some file systems renumber their files."""
         original = os.fsdecode(self._stored.folder)
-        same = os.path.realpath(self._data) == original or self._data.stat().st_ino == self._stored.inode
+        same = os.path.realpath(self._data) == original or _identity(self._data) == self._stored.identity
         return None if same else original
 
     def differing_variables(self) -> list[str]:
         return [name for name, value in self._stored.variables.items() if os.environ.get(name) not in (None, "", value)]
 
-    def names_another_database(self, variable: str) -> bool:
-        """Whether this process's value of it does."""
-        try:
-            return self._database_under({variable: os.environ[variable]}) != self._database_under({})
-        except SetupError:
-            return False
+    def database_variables(self) -> set[str]:
+        return yaml_file.variables_of(self.file, self._stored.source, "database") if self.file else set()
 
     def differs_from_file(self) -> bool:
         try:
             return self.file is not None and self.file.read_bytes() != self._stored.source
         except OSError:
             return True
-
-    def _database_under(self, variables: dict[str, str]) -> str | None:
-        source, variables = self._stored.source, self._stored.variables | variables
-        return configured(self._bare(), self.file, source, variables).config.database if self.file else None
 
     def _bare(self) -> Setup:
         return Setup(Config(), self._data, host=self._stored.host, port=self._stored.port)
@@ -93,7 +88,7 @@ def save(setup: Setup, keyring: Keyring) -> None:
     file = os.fsencode(setup.file.name if setup.file.parent == setup.data else setup.file) if setup.file else None
     with DataFolder(setup.data).locked(patience=_LOCK_SECONDS):
         workdir = bytes(Path.cwd()) if _relative_database(setup.config) else None
-        folder = bytes(setup.data.resolve()), setup.data.stat().st_ino
+        folder = bytes(setup.data.resolve()), _identity(setup.data)
         stored = _Stored(file, setup.source, dict(setup.variables), setup.host, setup.port, workdir, *folder)
         replace_file(setup.data / _NAME, keyring.seal(msgspec.msgpack.encode(stored), _NAME))
 
@@ -120,6 +115,11 @@ def reread(file: Path | None, data: Path) -> Setup:
             "Name the file with --config or, if there is none, delete this one.",
         )
     return setups.load(file, data)
+
+
+def _identity(folder: Path) -> tuple[int, int]:
+    """With the device, since a snapshot keeps its files' numbers."""
+    return (found := folder.stat()).st_dev, found.st_ino
 
 
 def _relative_database(config: Config) -> str | None:

@@ -1,7 +1,5 @@
 """Makes a restored store the start of a new log, so that no name ever has two signed histories."""
 
-import secrets
-import time
 from collections.abc import Sequence
 
 import msgspec
@@ -11,7 +9,7 @@ from tiergate.audit.heads import Head
 from tiergate.audit.merkle import Tree
 from tiergate.audit.verify import verify
 from tiergate.errors import ConflictError, DamagedLogError, SetupError
-from tiergate.store import chores, crosscheck, log, tables
+from tiergate.store import crosscheck, log, tables
 from tiergate.store.folder import DataFolder, replace_file
 from tiergate.store.keyring import new_origin
 from tiergate.store.store import transaction
@@ -22,23 +20,6 @@ class _Plan(msgspec.Struct, frozen=True):
     abandoned: str
     kept: int
     origin: str
-
-
-def is_served(engine: Engine, folder: DataFolder, patience: float) -> bool:
-    """Asks the store's leader, as another replica would. A dump names one too, which never answers."""
-    with log.existing(engine, folder) as connection:
-        found = chores.leader(connection)
-    if found.holder is None:
-        return False
-    asked, ends = found._replace(question=secrets.token_hex(8)), time.monotonic() + patience
-    with transaction(engine) as connection:
-        chores.replace_leader(connection, found, asked)
-    while time.monotonic() < ends:
-        with engine.connect() as connection:
-            if chores.leader(connection) != asked:
-                return True
-        time.sleep(0.1)
-    return False
 
 
 def begin(
