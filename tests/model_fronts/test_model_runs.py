@@ -1,11 +1,14 @@
 """Which run a conversation belongs to, and what the run learns from it."""
 
+import asyncio
 import json
+import threading
 
 import pytest
 
 from providing import ROUTES, Call, Turn, bash, fresh, spread
 from serving import PUSH
+from tiergate.services import entry, results
 
 CONFIG = {"agents": {"frugal": {"brief": {"budget": {"steps": 1}}}}}
 ADDRESS = "nora@example.org"
@@ -289,3 +292,33 @@ def test_starting_the_same_conversation_again_does_not_escape_a_stop(rig, refuse
     errors = [refused(rig.talk("chat", key=key).say, goal) for _ in range(2)]
 
     assert (errors[0].rule, errors[1].status, len(rig.asked)) == ("budget.steps", 403, 1)
+
+
+def test_two_gateways_that_get_one_history_at_once_record_it_once(own_rig, in_background, monkeypatch):
+    rig, both, meeting = own_rig(), threading.Barrier(2), set()
+    run = rig.open()
+    talks = [rig.begin("chat", run=run, gateway=one) for one in (rig.gateway, rig.start())]
+    call = {"id": "elsewhere", "type": "function", "function": {"name": "bash", "arguments": "{}"}}
+
+    def together(record):
+        async def once_both_have_looked(*arguments, **options):
+            meeting.add(record.__name__)
+            await asyncio.to_thread(both.wait, 20)
+            return await record(*arguments, **options)
+
+        return once_both_have_looked
+
+    monkeypatch.setattr(entry, "add_message", together(entry.add_message))
+    monkeypatch.setattr(results, "import_result", together(results.import_result))
+    for talk in talks:
+        talk.history += [
+            {"role": "user", "content": "List the files"},
+            {"role": "assistant", "tool_calls": [call]},
+            {"role": "tool", "tool_call_id": "elsewhere", "content": "a.py"},
+        ]
+
+    for asking in [in_background(talk.ask) for talk in talks]:
+        asking.result()
+
+    assert meeting == {"add_message", "import_result"}
+    assert [len(rig.records(run, kind)) for kind in ("message.decided", "result.imported")] == [1, 1]

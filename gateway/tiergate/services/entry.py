@@ -104,6 +104,9 @@ async def add_message(
     question = Question("message", run_id, gateway.ledger.keyring.digest("message", text), asked)
 
     async def act(turn: Turn) -> Decision:
+        if await turn.has(once):
+            run = turn.run
+            return Decision(id=run.id, verdict="allow", rules=(), reason="Allowed before.", tier=0, state=run.state)
         decision = await _decide(turn, question, heard)
         if once and decision.verdict == "allow":
             turn.change.marks.append(once)

@@ -44,7 +44,7 @@ async def report(
     caller.require("report a result", "agent", "worker")
 
     async def act(turn: Turn) -> StateView:
-        if once and once.digest in await turn.store.read(queries.find_marks, once.scope, [once.digest]):
+        if await turn.has(once):
             return StateView(state=turn.run.state)
         found = await turn.store.read(queries.step, step_id) if is_id(step_id, "step") else None
         if found is None or found[0].run != run_id or not found[1]:
@@ -94,6 +94,8 @@ async def import_result(gateway: Gateway, caller: Caller, run_id: str, call: Cal
     marks = await judge.reading(_size(result), read)
 
     async def act(turn: Turn) -> None:
+        if await turn.has(once):
+            return
         turn.record("result.imported", {"tool": call.tool, "arguments": call.arguments, "output": result.output})
         turn.change.marks += [*marks, once]
         await turn.commit()

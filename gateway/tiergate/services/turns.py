@@ -19,7 +19,7 @@ from tiergate.services.ids import is_id
 from tiergate.services.recorder import Recorder
 from tiergate.services.threads import in_step
 from tiergate.store import queries
-from tiergate.store.change import StaleError
+from tiergate.store.change import Mark, StaleError
 
 T = TypeVar("T")
 
@@ -28,6 +28,10 @@ _TRIES = 200
 
 
 class Turn(Recorder):
+    async def has(self, mark: Mark | None) -> bool:
+        """Asked inside the turn, so that of two processes that bring the same thing only one records it."""
+        return mark is not None and mark.digest in await self.store.read(queries.find_marks, mark.scope, [mark.digest])
+
     async def commit(self, answer: BaseModel | None = None, forwarding: str | None = None) -> None:
         """`answer` is what a repeat under the caller's Idempotency-Key gets, once the step `forwarding` has ended."""
         gateway, change = self.gateway, self.change
