@@ -1,5 +1,6 @@
 """Erasure, retention and legal holds."""
 
+import json
 import secrets
 
 import pytest
@@ -143,3 +144,29 @@ def test_the_command_previews_unless_told_to_erase(serve):
     assert run.get()["brief"]
     gateway.place.cli("audit", "erase", "--run", run.id, "--reason", "Request 12", "--yes", check=True)
     assert run.get()["brief"] == {}
+
+
+def test_a_hold_says_how_many_runs_it_reaches(serve):
+    gateway = serve()
+    gateway.agent.open(subject="customer-1182")
+
+    right, misspelt = (
+        gateway.place.cli("audit", "hold", "place", "--subject", name, "--reason", "Matter 7", check=True)
+        for name in ("Customer-1182", "customer-1128")
+    )
+
+    assert ("now: 1." in right.stdout, right.stderr) == (True, "")
+    assert "No run has that subject" in misspelt.stderr
+    listed = json.loads(gateway.place.cli("audit", "hold", "list", "--json").stdout)["items"]
+    assert sorted(one["runs"] for one in listed) == [0, 1]
+
+
+def test_an_erased_run_still_shows_who_and_which_rules(serve):
+    gateway = serve()
+    run = gateway.agent.open()
+    gateway.reviewer.vote(run.bash("git push")), run.end()
+    gateway.place.cli("audit", "erase", "--run", run.id, "--reason", "Request 12", "--yes", check=True)
+
+    shown = gateway.place.cli("runs", "show", run.id).stdout
+
+    assert ("effect.push" in shown, "(erased) by reviewer-a" in shown) == (True, True)

@@ -75,8 +75,10 @@ def place(
     data: DataDir = None,
 ) -> None:
     """Keep a run, or a subject's runs, from being erased."""
-    Place(url, key, config, data).post("audit", "holds", run=run, subject=subject, reason=reason)
-    say("It is under a legal hold.")
+    placed = Place(url, key, config, data).post("audit", "holds", run=run, subject=subject, reason=reason)
+    say(f"It is under a legal hold. Runs that this reaches now: {placed['runs']}.")
+    if not placed["runs"]:
+        warn("No run has that subject yet. If it is misspelt, release this hold and place another.")
 
 
 @hold.command()
@@ -104,8 +106,8 @@ def list_(
         print_json(found)
     elif found["items"]:
         table(
-            ["Target", "Since", "By", "Reason"],
-            ([one[name] for name in ("target", "time", "by", "reason")] for one in found["items"]),
+            ["Target", "Runs", "Since", "By", "Reason"],
+            ([str(one[name]) for name in ("target", "runs", "time", "by", "reason")] for one in found["items"]),
         )
     else:
         say("There is no legal hold.")

@@ -20,12 +20,18 @@ def rows(records: Sequence[dict[str, Any]]) -> Iterator[Row]:
         if day not in (None, date):
             yield date, "", ""
         day = date
-        what, detail = _describe(record) if record["payload"] else (record["type"], "(erased)")
+        what, detail = _describe(record) if record["payload"] else _erased(record)
         if record["type"] == "model.decided" and (reply := replies.get(record["step"])):
             subject, newline, why = detail.partition("\n")
             what = what if reply["outcome"] == "done" else reply["outcome"]
             detail = f"{subject} · {brief(model_line.charged(reply), 400)}{newline}{why}"
         yield time, coloured(what), detail
+
+
+def _erased(record: dict[str, Any]) -> tuple[str, str]:
+    """The envelope still says who, and under which rules."""
+    who, rules = record["actor"].get("person") or record["actor"]["name"], record.get("rules") or ()
+    return record.get("verdict", record["type"]), ", ".join([f"(erased) by {who}", *rules])
 
 
 def _describe(record: dict[str, Any]) -> tuple[str, str]:

@@ -13,6 +13,7 @@ from tiergate.errors import ConflictError, InvalidError
 from tiergate.services import alone
 from tiergate.services.callers import AUDITORS, Caller
 from tiergate.services.gateway import Gateway
+from tiergate.services.ids import is_id
 from tiergate.services.turns import know
 from tiergate.services.views import Listing
 from tiergate.services.workers import subject_digest
@@ -35,6 +36,7 @@ class LegalHold(Model):
 class LegalHoldView(BaseModel):
     target: str = Field(description="The top run's id, or a keyed digest of the subject.")
     active: bool
+    runs: int = Field(description="How many top runs it reaches now.")
     reason: str
     by: str
     time: str
@@ -58,7 +60,8 @@ async def list_holds(gateway: Gateway, caller: Caller) -> Listing[LegalHoldView]
     for target, seq in (await store.read(erasure.holds)).items():
         envelope, payload = await store.read(queries.record, seq)
         by = envelope.actor.person or envelope.actor.name
-        items.append(LegalHoldView(target=target, active=True, reason=payload["reason"], by=by, time=envelope.time))
+        runs, reason = await _reach(gateway, target), payload["reason"]
+        items.append(LegalHoldView(target=target, active=True, runs=runs, reason=reason, by=by, time=envelope.time))
     return Listing(items=items, next=None)
 
 
@@ -70,6 +73,10 @@ async def place(gateway: Gateway, caller: Caller, request: LegalHold) -> LegalHo
 async def release(gateway: Gateway, caller: Caller, request: LegalHold) -> LegalHoldView:
     caller.require("release a legal hold", "admin", "operator")
     return await _record(gateway, caller, request, placed=False)
+
+
+async def _reach(gateway: Gateway, target: str) -> int:
+    return 1 if is_id(target) else len(await gateway.ledger.store.read(erasure.trees_of, target))
 
 
 async def _record(gateway: Gateway, caller: Caller, request: LegalHold, *, placed: bool) -> LegalHoldView:
@@ -85,6 +92,7 @@ async def _record(gateway: Gateway, caller: Caller, request: LegalHold, *, place
     payload = {"target": target, "reason": request.reason}
     event = Event("hold.placed" if placed else "hold.released", ledger.store.now(), caller.actor, payload)
     reason, time = ledger.redactor.text(request.reason), timestamp(event.time)
-    answer = LegalHoldView(target=target, active=placed, reason=reason, by=caller.person, time=time)
+    runs = await _reach(gateway, target)
+    answer = LegalHoldView(target=target, active=placed, runs=runs, reason=reason, by=caller.person, time=time)
     await alone.commit(gateway, caller, event, Change(legal_holds={target: placed}), answer)
     return answer
