@@ -137,7 +137,9 @@ def test_a_grant_and_a_case_from_the_command_line(serve):
         return gateway.place.cli(*words, env=env, check=True).stdout
 
     why = ("--purpose", "List services", "--qualification", "Runs the network")
-    applied = cli("owner", "grants", "apply", "--domain", "cyber", *why, "--asset", "192.0.2.5", "--expires", "2d")
+    people["person"] = gateway.client("team-a", "member")
+    what = ("--agent", "builder", "--domain", "cyber", "--asset", "192.0.2.5", "--expires", "2d")
+    applied = cli("person", "grants", "apply", *what, *why)
     grant, approval = re.findall(r"\w+_\w+", applied)
     assert "cyber: List services" in cli("reviewer", "approvals", "list")
     assert all(

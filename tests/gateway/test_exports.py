@@ -176,3 +176,17 @@ def test_the_command_keeps_its_place_in_a_file(serve):
     second = gateway.place.cli(*words).stdout
 
     assert [json.loads(first)["type"], json.loads(second)["type"]] == ["run.opened", "step.decided"]
+
+
+@pytest.mark.parametrize("form", ["jsonl", "csv"])
+def test_a_filtered_export_is_not_mistaken_for_silence_or_for_tampering(serve, form):
+    gateway = serve()
+    place, run = gateway.place, gateway.agent.open()
+    for name in ("head", "key"):
+        (place.folder / name).write_text(place.cli("audit", name).stdout)
+
+    some, none = (place.cli("audit", "export", "--format", form, "--run", one) for one in (run.id, "run_other"))
+    (place.folder / "some").write_text(some.stdout)
+
+    assert (some.stderr, "No record matches" in none.stderr) == ("", True)
+    assert "the whole log" in place.cli("audit", "verify", "some", "--head", "head", "--key", "key").stderr

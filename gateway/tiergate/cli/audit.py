@@ -63,7 +63,8 @@ def verify(
     except DamagedLogError as error:
         if as_json:
             print_json({"sound": False, "kind": error.kind, "seq": error.seq, "damage": str(error)})
-        raise DamagedLogError(f"The log does not verify ({error.kind}).", str(error)) from None
+        whole = " Only a bundle or an export of the whole log, as jsonl, verifies." if file and error.seq == 0 else ""
+        raise DamagedLogError(f"The log does not verify ({error.kind}).", f"{error}{whole}") from None
     print_json({"sound": True, **found}) if as_json else say(summary)
 
 

@@ -11,7 +11,7 @@ from tiergate.cli import files
 from tiergate.cli.options import ConfigFile, DataDir, Json, load_served
 from tiergate.cli.report import From, To
 from tiergate.cli.stored import with_ledger
-from tiergate.cli.terminal import print_json, say, table
+from tiergate.cli.terminal import print_json, say, table, warn
 from tiergate.errors import DamagedLogError, InvalidError
 
 if TYPE_CHECKING:
@@ -52,10 +52,15 @@ def export(
 
     async def write(ledger: "Ledger", caller: "Caller") -> None:
         found = await exports.export(ledger, caller, wanted, form, after)
-        sys.stdout.buffer.writelines(found.pieces)
+        lines = 0
+        for piece in found.pieces:
+            sys.stdout.buffer.write(piece)
+            lines += piece.count(b"\n")
         sys.stdout.buffer.flush()
         if cursor:
             _keep(cursor, found.cursor)
+        elif lines == (1 if form == "csv" else 0):
+            warn("No record matches. A name or an id that is misspelt matches none.")
 
     return with_ledger(load_served(config, data), write)
 

@@ -21,15 +21,22 @@ def apply(
     qualification: Annotated[str, Option(help="Why you may do this work.")],
     asset: Annotated[list[str], Option(help="A host, an address range or a project id. Give it once for each.")],
     expires: Annotated[str, Option(metavar="DURATION", help="How long it lasts from its approval, such as 7d.")],
+    agent: Annotated[str | None, Option(metavar="NAME", help="With your own key: the agent, which you own.")] = None,
     as_json: Json = False,
     url: Url = None,
     key: Key = None,
     config: ConfigFile = None,
     data: DataDir = None,
 ) -> None:
-    """Apply for a grant, with the agent's key."""
+    """Apply for a grant, with the agent's key or its owner's."""
     grant = Place(url, key, config, data).post(
-        "grants", domain=domain, purpose=purpose, qualification=qualification, assets=asset, expires=expires
+        "grants",
+        domain=domain,
+        purpose=purpose,
+        qualification=qualification,
+        assets=asset,
+        expires=expires,
+        agent=agent,
     )
     if as_json:
         print_json(grant)

@@ -124,7 +124,9 @@ def cast(approval: Approval, voter: Voter, ballot: Ballot, now: int) -> Approval
     if refused := refusal(approval.panel, voter, now):
         raise refused
     if (state := approval.state_at(now)) != "pending":
-        raise ConflictError(f"Approval {approval.id} is {state}, so it takes no more votes.")
+        late = state == "approved" and ballot.vote == "reject"
+        remedy = "To withdraw it, stop its run or revoke its grant." if late else ""
+        raise ConflictError(f"Approval {approval.id} is {state}, so it takes no more votes.", remedy)
     if ballot.vote == "reject":
         return replace(approval, state="rejected")
     if ballot.scope == "run" and approval.kind != "step":

@@ -211,7 +211,9 @@ async def _agent(gateway: Gateway, caller: Caller, named: str | None) -> str:
         return caller.actor.name
     owner = named and await gateway.ledger.store.read(queries.owner_of, named)
     if not (named and owner and caller.is_person(owner)):
-        raise ForbiddenError("A person applies only for an agent that they own.", "Give its name as agent.")
+        raise ForbiddenError(
+            "A person applies only for an agent that they own.", "Name it: --agent, or agent in the API."
+        )
     return named
 
 

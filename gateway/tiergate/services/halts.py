@@ -44,7 +44,9 @@ async def start(gateway: Gateway, caller: Caller, request: Halt) -> HaltView:
     if not (caller.has("reviewer", "admin", "operator") or (owner and caller.is_person(owner))):
         raise ForbiddenError("Without the reviewer or the admin role, you can halt only your own agents.")
     if owner is None and request.agent != EVERYONE:
-        raise NotFoundError("No agent key has that name.", f"To halt every agent, give {EVERYONE}.")
+        raise NotFoundError(
+            "No agent key has that name.", f"To halt every agent, give --all, or {EVERYONE} in the API."
+        )
     return await _record(gateway, caller, "halt.started", request)
 
 
