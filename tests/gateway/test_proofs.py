@@ -108,6 +108,11 @@ def test_a_rotated_key_leaves_old_heads_provable_and_a_running_gateway_follows(s
     with pytest.raises(DamagedLogError, match="rotated") as raised:
         old.open(later)
     assert raised.value.kind == "wrong key"
+    for name, text in {"bridge": bridge.lstrip(), "old": str(old), "log": gateway.export()}.items():
+        (place.folder / name).write_text(text)
+    checked = json.loads(place.cli("audit", "verify", "log", "--head", "bridge", "--key", "old", "--json").stdout)
+    (rotated,) = gateway.records("audit.rotated")
+    assert (rotated["seq"] < checked["signed"], rotated["payload"]["verifier"]) == (True, str(keys.verifiers[0]))
     auditor = {"TIERGATE_URL": gateway.url, "TIERGATE_KEY": gateway.client("auditor-a", "auditor").key}
     assert "has only grown, from 3" in place.cli("audit", "consistency", "head", env=auditor).stdout
     assert "Record 1," in place.cli("audit", "inclusion", "1", env=auditor).stdout
