@@ -12,9 +12,12 @@ from http.client import HTTPException
 import pytest
 from sqlalchemy import select
 
-from serving import PUSH, eventually
+from serving import PUSH, ThreadedGateway, eventually
 from tiergate.errors import DamagedLogError, StoreError
-from tiergate.store import tables
+from tiergate.services import leading
+from tiergate.services.callers import operator
+from tiergate.services.recovery import recover
+from tiergate.store import chores, tables
 from tiergate.store.change import Change
 from tiergate.store.store import transaction
 
@@ -100,6 +103,60 @@ def test_a_store_that_is_rolled_back_under_a_gateway_spends_no_approval_again(
     for one in (gateway, other):
         one.inside(one.parts.ledger.sign())
     assert run.bash(PUSH, backend="runner")["verdict"] == "hold"
+
+
+def test_a_loss_of_unsigned_records_reaches_other_processes_and_needs_a_recovery(serve, database, monkeypatch):
+    monkeypatch.setattr(leading, "LOOK_SECONDS", 0.05)
+    writer, idle = (serve(audit={"head_interval": "1h"}) for _ in range(2))
+    run = writer.agent.open()
+    writer.reviewer.vote(run.bash(PUSH))
+    older = snapshot(writer)
+    assert run.bash(PUSH)["verdict"] == "allow"
+
+    restore(writer, older)
+
+    for one in (writer, idle):
+        with pytest.raises(DamagedLogError, match="rolled back"):
+            one.inside(one.parts.ledger.sign())
+    assert run.at(idle).bash(PUSH).status == 503
+    writer.stop(), idle.stop()
+    with pytest.raises(DamagedLogError, match="rolled back"):
+        ThreadedGateway(writer.place)
+    asyncio.run(recover(writer.place.setup, operator(), "Failed over", None, anyway=False))
+    assert run.at(serve(audit={"head_interval": "1h"})).bash(PUSH)["verdict"] == "stop"
+
+
+def test_a_task_that_only_an_older_store_lists_is_not_sent_again(serve, database, receiver, backends):
+    gateway = serve(backends=backends, audit={"head_interval": "1h"})
+    store = gateway.parts.ledger.store
+    arrived, go = threading.Event(), threading.Event()
+    receiver.answer = lambda _: (arrived.set(), go.wait(30), (200, {}))[-1]
+    run = gateway.agent.open(backend="runner")
+    arrived.wait(30)
+    older = snapshot(gateway)
+    older[tables.outbox] = [{**row, "due_at": 0} for row in older[tables.outbox]]
+    go.set()
+    run.post("stop", {"reason": "Plan changed"})
+    eventually(lambda: len(receiver.posts) == 2 and not snapshot(gateway)[tables.outbox])
+
+    restore(gateway, older)
+
+    eventually(lambda: store.damage)
+    assert (len(older[tables.outbox]), len(receiver.posts)) == (1, 2)
+    with pytest.raises(StoreError, match="rolled back"):
+        gateway.inside(store.tidy(chores.forget_answers, 0))
+
+
+def test_a_missing_head_alone_denies_nothing(serve):
+    gateway = serve()
+    run, head = gateway.agent.open(), gateway.parts.ledger.folder.head_file
+    aside = head.rename(head.with_name("aside"))
+
+    with pytest.raises(DamagedLogError, match="is missing"):
+        gateway.inside(gateway.parts.ledger.sign())
+
+    assert run.bash("ls")["verdict"] == "allow"
+    aside.rename(head)
 
 
 def test_a_stalled_store_denies_and_recovers(serve, database, receiver, backends):

@@ -18,7 +18,6 @@ from tiergate.errors import DamagedLogError
 from tiergate.services.threads import sized
 from tiergate.store import log
 from tiergate.store.change import Change
-from tiergate.store.commit import require_reached
 from tiergate.store.engine import connect
 from tiergate.store.folder import DataFolder
 from tiergate.store.keyring import Keyring
@@ -74,14 +73,13 @@ class Ledger:
         store = self.store
         try:
             # First, so that it is known when a store that was down comes back with less.
-            store.signed = (await asyncio.to_thread(log.signed_head, self.folder)).size
-            reached = store.reached
-            note = await asyncio.to_thread(log.sign, store.engine, self.folder)
-            require_reached(size := Head.claimed(note).size, reached)
+            store.noted = await asyncio.to_thread(log.noted_size, self.folder)
+            note = await asyncio.to_thread(log.sign, store.engine, self.folder, store.committed)
         except DamagedLogError as error:
-            store.damage = error
+            # A head that is missing, as on a share that is not mounted, says nothing against the store.
+            store.damage = store.damage if error.kind == "missing" else error
             raise
-        store.signed, store.damage = size, None
+        store.noted, store.damage = Head.claimed(note).size, None
         return note
 
     def _draft(self, event: Event, digests: Digests | None) -> Draft:

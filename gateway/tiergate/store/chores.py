@@ -6,12 +6,17 @@ from typing import NamedTuple
 from sqlalchemy import Connection, delete, exists, select, tuple_, update
 
 from tiergate.store.change import Delivery
-from tiergate.store.tables import answers, leaders, outbox, steps, tallies
+from tiergate.store.tables import answers, leaders, log, outbox, steps, tallies
 
 
 class Leader(NamedTuple):
     holder: str | None
     question: str | None
+
+
+def log_size(connection: Connection) -> int:
+    size: int = connection.execute(select(log.c.size)).scalar_one()
+    return size
 
 
 def leader(connection: Connection) -> Leader:

@@ -29,7 +29,7 @@ _ABOUT_A_RUN = (tables.marks.c.scope, tables.answers.c.run, tables.outbox.c.abou
 
 class Committed(NamedTuple):
     refusals: list[Exception | None]  # one for each change
-    size: int
+    tree: Tree
     time: int
     halts: Halts
 
@@ -100,7 +100,7 @@ class Committer:
         if any(rows.values()):
             head = (tree.size, b"".join(tree.frontier), tree.last, time, msgspec.json.encode(halts), switched)
             _MOVE_LOG.for_each(connection, [dict(zip(_HEAD, head, strict=True))])
-        return Committed(refusals, tree.size, time, halts)
+        return Committed(refusals, tree, time, halts)
 
 
 def require_reached(size: int, reached: int) -> None:

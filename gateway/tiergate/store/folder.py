@@ -10,6 +10,7 @@ from typing import IO
 
 import msgspec
 
+from tiergate.audit.heads import Head
 from tiergate.errors import DamagedLogError, SetupError
 from tiergate.store.keyring import Keyring, Stored
 
@@ -20,6 +21,7 @@ class DataFolder:
         self.database = path / "tiergate.db"
         self.keyring_file = path / "keys" / "keyring.json"
         self.head_file = path / "heads" / "latest"
+        self.unsigned = path / "unsigned"  # the head of records that the store failed before anyone could sign
         self.backup_marker = path / "is-backup"  # from `db backup` until a recovery has ended
         self.recovering = path / "recovering"  # there until a recovery has ended
         self.retention_paused = path / "retention-paused"  # from a recovery until someone applies retention by hand
@@ -97,6 +99,14 @@ class DataFolder:
 
     def save_head(self, note: str) -> None:
         replace_file(self.head_file, note.encode())
+
+    def unsigned_head(self) -> Head | None:
+        try:
+            return Head.claimed(self.unsigned.read_text(encoding="utf-8", errors="replace"))
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            raise SetupError(f"Cannot read {self.unsigned}: {error.strerror}.") from None
 
     def note_erasure(self, run: str) -> None:
         if self.is_backup():

@@ -11,10 +11,11 @@ from tiergate.audit.heads import Head, PublicKeys
 from tiergate.audit.merkle import Tree, frontier_leaves
 from tiergate.audit.records import Record, decode_envelope
 from tiergate.core.events import milliseconds
-from tiergate.errors import DamagedLogError, SetupError
+from tiergate.errors import DamagedLogError, SetupError, StoreError
 from tiergate.store.columns import Columns
+from tiergate.store.commit import require_reached
 from tiergate.store.engine import REVISION, create_privately, exists, migrate, revision
-from tiergate.store.folder import DataFolder
+from tiergate.store.folder import DataFolder, replace_file
 from tiergate.store.keyring import Keyring
 from tiergate.store.store import connected, transaction
 from tiergate.store.subtrees import Subtrees
@@ -36,7 +37,7 @@ def prepare(
             folder.require_no_recovery()
             if folder.is_backup():
                 raise folder.backup_refusal()
-        if not exists(engine) and folder.head_file.exists() and signed_head(folder).size:
+        if not exists(engine) and folder.head_file.exists() and _head(folder).size:
             raise _no_log(folder)
         create_privately(engine)
         with transaction(engine) as connection:
@@ -51,7 +52,7 @@ def prepare(
                     "Give every process that shares a store the same data folder.",
                 )
             if row is None:
-                if folder.head_file.exists() and signed_head(folder).size:
+                if folder.head_file.exists() and _head(folder).size:
                     raise _no_log(folder)
                 connection.execute(
                     insert(log).values(origin=keyring.stored.origin, size=0, frontier=b"", last=b"", time=0)
@@ -59,7 +60,8 @@ def prepare(
                 if not folder.head_file.exists():
                     folder.save_head(keyring.signer.sign(0, Tree().root()))
         with connected(engine) as connection:
-            continued(connection, signed_head(folder))
+            continued(connection, _head(folder))
+            _require_kept(connection, folder.unsigned_head())
             for note in witnessed(keyring.public, witnesses):
                 require_prefix(connection, keyring.public.open(note))
     return keyring, row.time if row else 0
@@ -73,17 +75,24 @@ def open_backup(engine: Engine, folder: DataFolder) -> tuple[Keyring, int]:
             raise SetupError(
                 f"{folder.path} is a backup from an older Tiergate.", "Read it with that one, or recover a copy of it."
             )
-        continued(connection, signed_head(folder))
+        continued(connection, _head(folder))
         return folder.keyring(), connection.execute(select(log)).one().time
 
 
-def sign(engine: Engine, folder: DataFolder) -> str:
-    """Puts every committed record under the head, and returns that head."""
+def sign(engine: Engine, folder: DataFolder, committed: Tree) -> str:
+    """Puts every committed record under the head, and returns that head. `committed` is what this process knows of."""
     # The store is read outside the lock, so that a process whose connection hangs holds up no other's signing.
     note = folder.head()
-    head = folder.keyring().public.open(note)
-    with connected(engine) as connection:
-        tree = continued(connection, head)
+    head, unsigned = folder.keyring().public.open(note), folder.unsigned_head()
+    own = Head(head.origin, committed.size, committed.root())
+    try:
+        with connected(engine) as connection:
+            tree = continued(connection, head)
+            _require_kept(connection, own, unsigned)
+    except (StoreError, DamagedLogError):
+        if own.size > max(head.size, unsigned.size if unsigned else 0):
+            _note_unsigned(folder, own)
+        raise
     if tree.size > head.size:
         with folder.locked(patience=LOCK_SECONDS):
             # Another process may have signed meanwhile, or rotated the key.
@@ -95,6 +104,27 @@ def sign(engine: Engine, folder: DataFolder) -> str:
                 folder.save_head(note := keyring.signer.sign(tree.size, tree.root()))
     metrics.SIGNED_SIZE.set(tree.size)
     return note
+
+
+def noted_size(folder: DataFolder) -> int:
+    """What the data folder knows the log to have reached."""
+    return max(head.size for head in (_head(folder), folder.unsigned_head()) if head)
+
+
+def _require_kept(connection: Connection, *heads: Head | None) -> None:
+    for head in filter(None, heads):
+        require_reached(size(connection), head.size)
+        require_prefix(connection, head)
+
+
+def _note_unsigned(folder: DataFolder, head: Head) -> None:
+    """So that other processes, a restart and a recovery all know of these records, should the store lose them.
+
+    It is not signed, because only the store can show that it continues the last head.
+    """
+    with suppress(SetupError), folder.locked(patience=LOCK_SECONDS):
+        if (noted := folder.unsigned_head()) is None or noted.size < head.size:
+            replace_file(folder.unsigned, head.body().encode())
 
 
 def witnessed(keys: PublicKeys, folders: Sequence[str]) -> list[str]:
@@ -188,7 +218,7 @@ def existing(engine: Engine, folder: DataFolder) -> Iterator[Connection]:
         yield connection
 
 
-def signed_head(folder: DataFolder) -> Head:
+def _head(folder: DataFolder) -> Head:
     note = folder.head()  # before the keys, which a rotation replaces first
     return folder.keyring().public.open(note)
 

@@ -34,6 +34,7 @@ def begin(
             plan = _plan(engine, folder, witnesses, kept, anyway)
             replace_file(folder.recovering, msgspec.json.encode(plan))
         folder.retention_paused.touch()
+        folder.unsigned.unlink(missing_ok=True)
         replace_file(
             folder.head_file.with_name(f"abandoned-for-{plan.origin.partition('/')[2]}"), plan.abandoned.encode()
         )
@@ -59,9 +60,11 @@ def _plan(engine: Engine, folder: DataFolder, witnesses: Sequence[str], kept: st
         if connection.scalar(select(tables.log.c.origin)) not in {key.name for key in keys.verifiers}:
             raise SetupError("The database is not a backup of this data folder's store.")
         lost = [note for note in notes if not _continues(connection, Head.claimed(note))]
+        unsigned = folder.unsigned_head()
+        shows_loss = bool(lost or (unsigned and not _continues(connection, unsigned)))
         size = log.size(connection)
         own = Head(keyring.stored.origin, size, Subtrees(connection)(0, size) if size else Tree().root())
-    if not (lost or anyway or folder.is_backup()):
+    if not (shows_loss or anyway or folder.is_backup()):
         raise ConflictError(
             "No head shows that records were lost, so there seems to be nothing to recover from.",
             "If the whole folder was restored, give the newest head that was kept with --head, or else --anyway.",

@@ -13,11 +13,12 @@ from sqlalchemy import Connection, Engine
 from sqlalchemy.exc import SQLAlchemyError
 
 from tiergate import metrics
+from tiergate.audit.merkle import Tree
 from tiergate.core.halts import Halts
 from tiergate.errors import DamagedLogError, StoreError
 from tiergate.store import chores
 from tiergate.store.change import Change
-from tiergate.store.commit import Committer
+from tiergate.store.commit import Committer, require_reached
 from tiergate.store.engine import begin, commit
 from tiergate.store.prepared import QUICK
 
@@ -77,8 +78,8 @@ class Store:
         self.halts: Halts = {}  # as last seen; a commit that took them wrongly is refused
         self.stalled_at = 0.0  # on the monotonic clock: when it last kept a caller waiting too long, if it still does
         self.damage: DamagedLogError | None = None  # while it is set, nothing in the store is trusted
-        self.signed = 0  # the size of the head, as last seen
-        self._committed = 0
+        self.committed = Tree()  # the log after this process's last commit
+        self.noted = 0  # the log's size by the data folder, as last seen
         self._timeout = timeout
         self._anchor = log_time - _ticks()
         self._committer = Committer(engine.dialect.name)
@@ -96,7 +97,7 @@ class Store:
 
     @property
     def reached(self) -> int:
-        return max(self._committed, self.signed)
+        return max(self.committed.size, self.noted)
 
     async def commit(self, change: Change) -> None:
         """Returns once the change is on disk. Changes that arrive during a write share the next one."""
@@ -131,7 +132,11 @@ class Store:
         self._require_sound(chore)
 
         def run() -> T:
-            with transaction(self.engine) as connection:
+            with self._noting_damage(), transaction(self.engine) as connection:
+                if chore not in _ELECTION:
+                    # Or a delivery that an older store still lists would be claimed and sent again.
+                    reached = self.reached
+                    require_reached(chores.log_size(connection), reached)
                 return chore(connection, *args, **kwargs)
 
         return await self._in_time(asyncio.get_running_loop().run_in_executor(self._writer, run))
@@ -147,6 +152,14 @@ class Store:
     def _require_sound(self, work: object = None) -> None:
         if self.damage and work not in _ELECTION:
             raise StoreError(str(self.damage))
+
+    @contextmanager
+    def _noting_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except DamagedLogError as error:
+            self.damage = error
+            raise StoreError(str(error)) from None
 
     def _connect_at_hand(self) -> Connection:
         self._at_hand = self.engine.connect()
@@ -217,8 +230,8 @@ class Store:
         """A change whose caller has given up was answered with a denial, so it is left out up to the last moment."""
         while wanted := [(change, done) for change, done, _ in batch if not done.done()]:
             try:
-                with transaction(self.engine) as connection:
-                    refusals, size, log_time, halts = self._committer.commit(
+                with self._noting_damage(), transaction(self.engine) as connection:
+                    refusals, tree, log_time, halts = self._committer.commit(
                         connection, [change for change, _ in wanted], self.reached
                     )
                     if any(done.done() for _, done in wanted):
@@ -226,16 +239,13 @@ class Store:
                     staged.set()
             except _GivenUpError:
                 continue
-            except DamagedLogError as error:
-                self.damage = error
-                return [StoreError(str(error)) for _ in batch]
             except Exception as error:
                 cause = str(error) if isinstance(error, StoreError) else f"The store failed: {type(error).__name__}."
                 self.stalled_at = time.monotonic() if time.monotonic() >= batch[0].deadline else self.stalled_at
                 return [StoreError(cause) for _ in batch]
             self._anchor = max(self._anchor, log_time - _ticks())
-            self.halts, self.stalled_at, self._committed = halts, 0.0, size
-            metrics.LOG_SIZE.set(size)
+            self.halts, self.stalled_at, self.committed = halts, 0.0, tree
+            metrics.LOG_SIZE.set(tree.size)
             refused = {done: refusal for (_, done), refusal in zip(wanted, refusals, strict=True)}
             return [refused.get(done) for _, done, _ in batch]
         return [None] * len(batch)
