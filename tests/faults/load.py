@@ -28,7 +28,8 @@ class Told(NamedTuple):
         if self.reply is None:
             return "no answer"
         if self.reply.status == 503:
-            return self.reply.get("rules", ["unavailable"])[0]
+            # A model route gives the decision inside the provider's kind of error.
+            return self.reply.get("error", {}).get("tiergate", self.reply).get("rules", ["unavailable"])[0]
         if self.reply.status == 409 and "in flight" in self.reply.text:
             return "in flight"
         return self.reply.get("outcome") or self.reply.get("verdict") or self.reply.status
