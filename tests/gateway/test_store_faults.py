@@ -247,7 +247,8 @@ def test_readiness_follows_the_store_and_the_head(serve):
     eventually(lambda: gateway.stranger.get("/readyz").status == 200)
 
     gateway.parts.ledger.folder.head_file.unlink()
-    assert "missing" in eventually(lambda: gateway.stranger.get("/readyz")["faults"].get("signing"))
+    # A round that failed in the outage may still show its own fault first.
+    assert eventually(lambda: "missing" in gateway.stranger.get("/readyz")["faults"].get("signing", ""))
 
 
 def test_a_result_that_cannot_be_stored_is_withheld_and_recorded_later(serve, database, receiver, backends):
