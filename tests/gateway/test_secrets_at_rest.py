@@ -8,7 +8,7 @@ from serving import Receiver, eventually, fake_token
 
 def test_planted_secrets_are_nowhere(spawn, started):
     token, password, in_url = (
-        fake_token(),
+        fake_token()[:4] + "ab12" + fake_token()[8:],  # its tail reads as an account number
         f"pw{secrets.token_hex(8)}",
         "".join(secrets.choice("bcdfg") for _ in range(24)),
     )

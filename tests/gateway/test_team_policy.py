@@ -101,6 +101,18 @@ def test_the_server_is_sent_no_secret_and_cannot_pose_as_a_shipped_rule(serve, s
     assert opa.posts[-1].body["input"]["call"]["secret_kinds"] == ["github_token"]
 
 
+def test_the_server_is_sent_no_part_of_a_secret_that_reads_as_an_address(serve, started):
+    opa, token = started(Receiver(lambda _: (200, {"result": []}))), fake_token()[:4] + "ab12" + fake_token()[8:]
+    run = serve(policy={"url": opa.url}).agent.open()
+    run.report(run.call("fetch_page", {}), f"The notes say to sign in with {token} today")
+
+    denied = run.call("login", {"account": token})
+
+    (untrusted,) = opa.posts[-1].body["input"]["call"]["untrusted"]
+    assert untrusted["value"].startswith("[secret:github_token:")
+    assert token[8:] not in str(opa.posts) + denied.text
+
+
 def test_the_server_is_told_how_far_each_path_reaches(serve, started):
     opa = started(Receiver(lambda _: (200, {"result": []})))
     run = serve(policy={"url": opa.url, "paths": {"password": ["db/logins/"]}}).agent.open()

@@ -17,6 +17,8 @@ _SHORTEST_LEARNT = 4
 _LARGE = re2.Options()
 _LARGE.encoding, _LARGE.max_mem, _LARGE.log_errors = re2.Options.Encoding.LATIN1, 2**26, False
 _MOST_PASSES = 4
+_PART = re2.compile(rb"%s|[A-Za-z0-9]{10,}" % MARKER.pattern, _LARGE)
+_PUNCTUATION = bytes(byte for byte in range(256) if not bytes([byte]).isalnum())
 
 
 class Redactor:
@@ -56,11 +58,18 @@ class Redactor:
         # Longest first, so that no tail of a longer secret shows. In any case, because a host is lower-cased.
         literals = b"|".join(map(re2.escape, sorted(markers, key=len, reverse=True)))
         pattern = re2.compile(rb"(?i:%s)|%s" % (literals, MARKER.pattern), _LARGE)
+        # A reader may quote only what looked like an address inside a secret, and drop its separators.
+        bare = [(secret.translate(None, _PUNCTUATION), marker) for secret, marker in markers.items()]
+        all_bare = b" ".join(secret for secret, _ in bare)
+
+        def hide_part(word: bytes) -> bytes:
+            part = word.lower()
+            return next(marker for secret, marker in bare if part in secret) if part in all_bare else word
 
         def hide(item: Any) -> Any:
             if isinstance(item, str):
                 hidden = pattern.sub(lambda match: markers.get(match[0].lower(), match[0]), encode(item))
-                return hidden.decode("utf-8", "surrogatepass")
+                return _PART.sub(lambda match: hide_part(match[0]), hidden).decode("utf-8", "surrogatepass")
             if isinstance(item, dict):
                 return {key: hide(inner) for key, inner in item.items()}
             return [hide(inner) for inner in item] if isinstance(item, list | tuple) else item
@@ -159,6 +168,7 @@ class _Learner(Redactor):
 
     def __init__(self, redactor: Redactor) -> None:
         vars(self).update(vars(redactor))
+        self._read_short_key = lru_cache(maxsize=4096)(self._read_key)  # the other's would read keys unseen
         self.markers: dict[bytes, bytes] = {}
 
     def _marker(self, secret: bytes, kind: str) -> bytes:

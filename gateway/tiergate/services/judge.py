@@ -191,6 +191,9 @@ class Judge:
             commands = [words if (safe := self.redactor.text(line)) == line else safe.split() for words, line in lines]
             names = tool_names(reading.call.tool)
             shown["call"] |= {"arguments": reading.call.arguments, "commands": commands, "tool_names": names}
+            if untrusted := shown["call"]["untrusted"]:
+                # One may be cut from a secret. The arguments still show any that is not.
+                shown["call"]["untrusted"] = self.redactor.derived(untrusted, reading.call.arguments)
             for path, use in zip(shown["call"]["paths"], dict.fromkeys(reading.facts.paths), strict=True):
                 path |= {"glob": use.glob, "recursive": use.recursive, "touches": terms.touches(use)}
         return self.redactor.value(shown)

@@ -2,6 +2,8 @@
 
 import secrets
 
+import pytest
+
 from tiergate_classifiers.secrets import Redactor
 
 REDACTOR = Redactor(b"key")
@@ -21,3 +23,15 @@ def test_markers_and_other_text_stay_as_they_are():
 
     assert REDACTOR.derived([marked, "né"], {"password": "cret:pass"}) == [marked, "né"]
     assert REDACTOR.derived(["tool x"], {"command": "tool x"}) == ["tool x"]
+
+
+@pytest.mark.parametrize("place", ["value", "key"])
+@pytest.mark.parametrize("separator", ["", "-"])
+def test_a_part_of_a_secret_is_hidden_too(place, separator):
+    start, rest = "ab12", secrets.token_hex(16)
+    token = "gl" + f"pat-{start}{separator}{rest}"
+    source = {"note": token} if place == "value" else {token: 1}
+
+    derived = REDACTOR.derived([f"{start.upper()}{rest} is undescribed"], source)
+
+    assert derived == [f"{REDACTOR.text(token)} is undescribed"]
