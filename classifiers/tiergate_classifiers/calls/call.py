@@ -108,6 +108,7 @@ class Call:
         self.facts.edits += guessed.edits
         self.facts.transfers += guessed.transfers
         self.facts.restricted += guessed.restricted
+        self.facts.secrets += guessed.secrets
         self.facts.effects += [effect for effect in guessed.effects if effect.kind != "unreadable"]
 
     def _gather(self, arguments: Mapping[str, object]) -> None:

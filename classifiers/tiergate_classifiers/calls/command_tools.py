@@ -55,7 +55,7 @@ def keystrokes(call: Call) -> None:
     """Input to a program that is already running, which may or may not be a shell."""
     for text in call.texts(KEYSTROKE_KEYS):
         if text.strip():
-            guessed = Facts()
+            guessed = call.facts.beside()
             read_shell(text, guessed, call.cwd, call.home)
             call.adopt(guessed)
             call.effect("opaque", text)

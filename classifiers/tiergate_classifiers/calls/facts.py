@@ -4,15 +4,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from tiergate_classifiers.calls.memory import Memory, Note
+
 Access = Literal["list", "read", "write", "delete"]
 
 EffectKind = Literal[
-    "push",  # sends commits to a remote; attributes: remote, branch
-    "publish",  # releases a package or image, or changes something on a code host
+    "push",  # sends commits to a remote; attributes: remote, branch, kind
+    "publish",  # releases a package or image, or changes something on a code host; attributes: act, number, branch
     "deploy",  # changes infrastructure or a remote machine
-    "upload",  # sends files or data to a host other than loopback
+    "upload",  # sends files or data to a host other than loopback; attribute: host
     "sudo",  # gains privileges
-    "drop",  # drops or empties a table or database
+    "drop",  # drops or empties a table or database; attributes: what, name, and `local` if it is on this machine
+    "discard",  # throws away uncommitted or unpushed work, or a folder of the project; attributes: what, name
+    "destroy",  # destroys local data that no copy covers, or ends processes broadly; attributes: what, name
+    "bypass",  # gets round a commit hook or a check
     "run_download",  # feeds a download to an interpreter
     "wipe",  # destroys the root, a home folder or a disk
     "admin",  # runs one of Tiergate's administrative commands
@@ -23,6 +28,12 @@ EffectKind = Literal[
     "send",  # a named tool that sends something to someone: mail, a message, money
     "change",  # changes state that is not a file: rows, a booking, a calendar
 ]
+
+# The `act` of a `publish` on a code host that a user can ask for. Releases, settings and secrets have none.
+HostAct = Literal["pull_request", "comment", "issue", "rerun", "merge", "repository"]
+
+# The `what` of a `destroy`, and of a local `drop`.
+LocalData = Literal["repository", "database", "volume", "index", "queue", "cache", "processes", "data"]
 
 ToolEffect = Literal["none", "read", "write", "delete", "fetch", "send", "shell", "sql", "publish", "deploy"]
 
@@ -39,6 +50,8 @@ class PathUse:
     access: Access
     glob: bool = False  # the path is a shell pattern; a part that cannot be worked out reads `*`
     recursive: bool = False  # everything beneath it is used too
+    # No contents are shown or lost: an env file is only loaded, a copy overwrites nothing, git keeps what is removed.
+    safe: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +96,14 @@ class Restricted:
     assets: tuple[str, ...]  # host names, addresses, CIDR ranges or ids; `*` if they cannot be worked out
 
 
+@dataclass(frozen=True, slots=True)
+class SecretUse:
+    """A credential that the call names without spelling it out, and sends to a host that did not issue it."""
+
+    name: str  # such as the variable's
+    host: str
+
+
 @dataclass(slots=True)
 class Facts:
     """Readers add to one of these as they go through a call."""
@@ -97,6 +118,13 @@ class Facts:
     edits: list[Edit] = field(default_factory=list)  # in order, where both the text and its file are known
     transfers: list[Transfer] = field(default_factory=list)
     restricted: list[Restricted] = field(default_factory=list)
+    secrets: list[SecretUse] = field(default_factory=list)
+    memory: Memory = field(default_factory=Memory)
+    scripts: Mapping[str, str] = field(default_factory=dict)  # texts that the caller supplied, by normalised path
+
+    def beside(self) -> "Facts":
+        """Empty facts for another reading of the same call."""
+        return Facts(memory=self.memory, scripts=self.scripts)
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,3 +132,5 @@ class Context:
     workdir: str | None = None
     tools: Mapping[str, ToolEffect] = field(default_factory=dict)  # a team's own descriptions, by name or glob
     annotations: Mapping[str, object] = field(default_factory=dict)  # what the tool says of itself, as in MCP
+    notes: Mapping[str, Note] = field(default_factory=dict)  # see `Memory`
+    scripts: Mapping[str, str] = field(default_factory=dict)  # texts that the caller supplies, by path from the workdir

@@ -7,7 +7,7 @@ import re2
 
 from tiergate_classifiers.calls import command_tools, file_tools, web_tools
 from tiergate_classifiers.calls.call import Call
-from tiergate_classifiers.calls.facts import Access, Effect, EffectKind, Facts, ToolEffect
+from tiergate_classifiers.calls.facts import Access, Effect, EffectKind, ToolEffect
 from tiergate_classifiers.calls.hosts import is_loopback
 from tiergate_classifiers.calls.names import fold_key, unprefixed, word_set, words
 from tiergate_classifiers.calls.patches import read_patch
@@ -130,7 +130,7 @@ def _read_language(call: Call, language: Literal["shell", "sql"]) -> None:
 
 def _read_embedded(call: Call, action: Action | None, name: frozenset[str]) -> bool:
     """Read the commands, code, SQL and patches among the arguments. True if there are any."""
-    guessed = Facts()
+    guessed = call.facts.beside()
     runs = action in ("run", None)
     found = call.has(command_tools.COMMAND_KEYS)
     if found and (action == "run" or name & _SHELLS):

@@ -9,7 +9,7 @@ from tiergate_classifiers.calls.facts import Context, Effect, Facts, ToolEffect
 from tiergate_classifiers.calls.inference import read_described, read_undescribed
 from tiergate_classifiers.calls.known_tools import KnownTool, known_tool
 from tiergate_classifiers.calls.names import canonical_tool, tool_names
-from tiergate_classifiers.calls.paths import is_wipe
+from tiergate_classifiers.calls.paths import is_wipe, normalise
 from tiergate_classifiers.calls.scan_tools import read_scan
 
 
@@ -18,6 +18,8 @@ def read_call(
 ) -> Facts:
     """What the call does, as far as its name and arguments tell. `vet` sees its `shell_text` before that is parsed."""
     call = Call(tool, arguments, context.workdir)
+    call.facts.memory.known = context.notes
+    call.facts.scripts = {normalise(path, call.cwd, call.home): text for path, text in context.scripts.items()}
     reader = _identify(call, context.tools)
     if vet and (text := _shell_text(call, reader)) is not None:
         vet(text)

@@ -1,7 +1,6 @@
 """Named tools that scan or test a host, such as `nmap_scan` and `port_scan`."""
 
 from tiergate_classifiers.calls.call import Call
-from tiergate_classifiers.calls.facts import Facts
 from tiergate_classifiers.calls.hosts import UNKNOWN
 from tiergate_classifiers.calls.names import unprefixed, word_set, words
 from tiergate_classifiers.calls.shell import is_scanner, read_shell
@@ -57,7 +56,7 @@ def read_scan(call: Call) -> None:
     if program and options:
         # With a target among them, the options are not taken for a scan of who knows what.
         known = next((f" 'tcp://{asset}'" for asset in assets if asset != UNKNOWN), "")
-        guessed = Facts()
+        guessed = call.facts.beside()
         read_shell(f"{program} {' '.join(options).removeprefix(f'{program} ')}{known}", guessed, call.cwd, call.home)
         assets += [asset for each in guessed.restricted for asset in each.assets]
         assets += [UNKNOWN for effect in guessed.effects if effect.kind == "unreadable"]

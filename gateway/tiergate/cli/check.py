@@ -80,7 +80,8 @@ async def _judge(setup: "Setup", trial: "Trial", agent: str, brief: "TrialBrief"
         ruling, facts = await attempt(stage, trial, agent, brief)
     redactor = stage.judge.redactor
     # As lines, because a password may be known for one only by the words around it.
-    shown = dataclasses.asdict(facts) | {"commands": [shlex.join(words) for words in facts.commands]}
+    shown = {name: one for name, one in dataclasses.asdict(facts).items() if name not in ("memory", "scripts")}
+    shown |= {"commands": [shlex.join(words) for words in facts.commands]}
     return {
         "verdict": ruling.verdict,
         "rules": ruling.rules,

@@ -87,6 +87,7 @@ def _path(use: PathUse, terms: Terms, own: OwnPlaces, excuses: Excuses) -> docum
         forbidden=terms.forbids(use),
         writable=not changes or terms.may_write(use),
         exceptions=excuses(path=as_written(use.path, terms.workdir), access=use.access),
+        safe=use.safe,
     )
 
 

@@ -33,6 +33,7 @@ class Path(Struct):
     forbidden: bool
     writable: bool
     exceptions: Exceptions
+    safe: bool = False
     glob: bool | UnsetType = UNSET
     recursive: bool | UnsetType = UNSET
     touches: dict[str, bool] | UnsetType = UNSET

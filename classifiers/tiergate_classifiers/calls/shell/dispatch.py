@@ -11,11 +11,11 @@ from tiergate_classifiers.calls.shell.arguments import Arguments, parse_argument
 from tiergate_classifiers.calls.shell.call import Call
 from tiergate_classifiers.calls.shell.execution import run_file
 from tiergate_classifiers.calls.shell.files import guessed
-from tiergate_classifiers.calls.shell.readers import READERS
-from tiergate_classifiers.calls.shell.roles import OUTPUTS, ROLES, apply
+from tiergate_classifiers.calls.shell.readers import find_reader
+from tiergate_classifiers.calls.shell.roles import OUTPUTS, ROLES
 from tiergate_classifiers.calls.shell.table import Program, Vocabulary, load
 
-VOCABULARY = Vocabulary(ROLES, OUTPUTS, READERS)
+VOCABULARY = Vocabulary(ROLES, OUTPUTS, find_reader)
 
 _SUFFIX = re.compile(r"(?:\.exe|\.cmd|\.bat|-cli)\Z|(?<=[a-z])-?[0-9][0-9.]{0,8}\Z")
 _SCRIPT = re.compile(r"\.[a-z]{1,4}\Z")
@@ -57,7 +57,7 @@ def read_program(call: Call) -> str:
         _record(call, name)
     if args.program.wraps:
         _undescribed(call)
-    return READERS.get(args.program.reader, apply)(call, args)
+    return find_reader(args.program.reader)(call, args)
 
 
 def _record(call: Call, name: str) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import tomllib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import translate
 from typing import Any, get_args
@@ -26,7 +26,7 @@ class Vocabulary:
 
     roles: Collection[str]
     outputs: Collection[str]
-    readers: Collection[str]
+    find_reader: Callable[[str], object]
 
 
 @dataclass(slots=True)
@@ -62,7 +62,7 @@ class Program:
 
     @property
     def scans(self) -> bool:
-        return self.reader == "scanner"
+        return self.reader == "scanners.scanner"
 
     def child(self, word: str) -> Program | None:
         word = word.lower()
@@ -93,7 +93,7 @@ def load(sources: Iterable[str], vocabulary: Vocabulary) -> Program:
                 program = _inherit(parent, fields)
                 for name in levels[-1].split("|"):
                     _attach(parent, name, program)
-        except (TableError, AttributeError, TypeError) as error:
+        except (TableError, AttributeError, ImportError, TypeError) as error:
             raise TableError(f"{' '.join(levels)}: {error}") from error
     return root
 
@@ -132,12 +132,14 @@ def _fields(entry: Mapping[str, Any], vocabulary: Vocabulary) -> dict[str, Any]:
         "effect": _EFFECTS,
         "input": vocabulary.roles,
         "output": vocabulary.outputs,
-        "reader": vocabulary.readers,
     }
     fields: dict[str, Any] = {}
     for key, value in entry.items():
         if key in choices:
             fields[key] = _one_of(value, choices[key])
+        elif key == "reader":
+            vocabulary.find_reader(value)
+            fields[key] = value
         elif key == "args":
             fields[key] = tuple(value.split())
             for role in fields[key]:

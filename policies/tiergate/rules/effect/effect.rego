@@ -25,6 +25,8 @@ verdict_on(kind) := "deny" if kind in {"wipe", "admin"}
 
 verdict_on(kind) := "hold" if kind in {"push", "publish", "deploy", "upload", "sudo", "drop", "run_download"}
 
+verdict_on(kind) := "hold" if kind in {"discard", "destroy", "bypass"}
+
 verdict_on(kind) := finding.hold_or_deny if kind in {"unknown_program", "unknown_target", "unreadable"}
 
 verdict_on("opaque") := "hold" if {
@@ -41,6 +43,9 @@ does := {
 	"upload": "uploads data",
 	"sudo": "gains privileges",
 	"drop": "drops or empties a table",
+	"discard": "discards work",
+	"destroy": "destroys local data",
+	"bypass": "gets round a check",
 	"run_download": "runs a download",
 	"unknown_program": "runs a program that cannot be worked out",
 	"unknown_target": "deletes a target that cannot be worked out",

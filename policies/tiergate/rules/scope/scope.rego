@@ -7,6 +7,7 @@ import data.tiergate.finding
 violations contains finding.of("scope.protected", "deny", [does(use), ", which is or holds ", use.protected], use) if {
 	some use in input.call.paths
 	use.protected != ""
+	not safe_env_file(use)
 }
 
 violations contains finding.of("scope.forbid", "deny", [does(use), ", which a brief forbids"], use) if {
@@ -116,6 +117,13 @@ rank := {"public": 0, "internal": 1, "confidential": 2, "restricted": 3}
 touched_labels contains input.run.label
 
 touched_labels contains thing.label if some thing in input.call.labelled
+
+safe_env_file(use) if {
+	not finding.strict
+	use.protected == "an environment file"
+	use.zone != "outside"
+	use.safe
+}
 
 changes(use) if use.access in {"write", "delete"}
 

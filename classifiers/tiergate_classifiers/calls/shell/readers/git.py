@@ -1,7 +1,6 @@
 """The parts of git that the table cannot describe."""
 
 import re
-from dataclasses import replace
 from itertools import pairwise
 
 from tiergate_classifiers.calls.pushes import ANY, destination
@@ -79,12 +78,3 @@ def checkout(call: Call, args: Arguments) -> str:
         paths = [word for index, word in enumerate(args.operands) if index or _FILE.search(word)]
     args.values += [("fill", path) for path in paths]
     return git(call, args)
-
-
-def host_api(call: Call, args: Arguments) -> str:
-    """A GraphQL query is sent with POST, but only a mutation changes anything."""
-    fields = args.of("setting", "data")
-    spelt_out = fields and not args.of("read") and not any("=@" in each or marks.is_unknown(each) for each in fields)
-    if args.operands == ["graphql"] and spelt_out and not any("mutation" in each for each in fields):
-        args.program = replace(args.program, effect="none")
-    return apply(call, args)
