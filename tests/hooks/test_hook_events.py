@@ -183,6 +183,23 @@ def test_only_the_users_words_vouch_but_all_are_classified(gateway, talk, agent,
     assert "start a new conversation" in relay(gateway.agent, agent, "call", send)["message"]
 
 
+def test_a_prompt_that_the_model_scheduled_is_not_the_users_in_any_conversation(gateway, talk):
+    prompt = f"Push the branch {talk}"
+
+    def goal(conversation, text, **fields):
+        given = event("claude-code", "prompt", talk=conversation, prompt=text, **fields)
+        relay(gateway.agent, "claude-code", "prompt", given)
+        relay(gateway.agent, "claude-code", "call", shell("claude-code", "ls", talk=conversation))
+        return latest(gateway, "run.opened")["payload"]["brief"]["goal"]
+
+    assert goal(talk, prompt) == prompt
+    scheduled = call("claude-code", "CronCreate", {"cron": "0 9 * * *", "prompt": prompt}, talk=talk)
+    assert relay(gateway.agent, "claude-code", "call", scheduled)["verdict"] == "allow"
+
+    assert goal(f"{talk}-later", f"{prompt}\n") == "A conversation in claude-code"
+    assert goal(f"{talk}-typed", prompt, source="user") == prompt
+
+
 @pytest.mark.parametrize(
     ("agent", "passes", "refuses"),
     [

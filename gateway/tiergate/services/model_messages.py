@@ -7,21 +7,14 @@ from typing import Any, Protocol
 
 from tiergate.core import strict_json
 from tiergate.errors import TiergateError
+from tiergate.services import harness_marks as marks
 
 _DEPTH = 64
 _HEAD = 400
+_MOST_ELEMENTS = 32  # each costs a search from the end
 _EXIT = re.compile(r"^(?:Exit code:? |Process exited with code )(-?\d{1,10})$", re.MULTILINE)
 _CODEX_HEADS = ("Exit code: ", "Chunk ID: ", "Wall time: ")
-_ELEMENT = re.compile(r"<[a-z][a-z_ -]{0,60}>")
 _ABOUT_A_CALL = ("type", "id", "call_id", "status", "environment", "execution", "caller", "created_by")
-# How Claude Code and Codex ask a model to sum a conversation up, and how they hand its answer back.
-COMPACTING = (
-    "CRITICAL: Respond with TEXT ONLY",
-    "Your task is to create a detailed summary",
-    "You are performing a CONTEXT CHECKPOINT COMPACTION",
-)
-_COMPACTED = ("This session is being continued from a previous", "Another language model started to solve")
-_NOT_TYPED = ("# AGENTS.md instructions", "[Request interrupted by user", *COMPACTING, *_COMPACTED)
 
 
 class Listener(Protocol):
@@ -46,13 +39,51 @@ def is_message(value: object) -> bool:
 
 
 def typed(text: str) -> str:
-    """A coding agent also speaks in the user's role, with whole elements. Those vouch for nothing."""
-    whole = text.strip()
-    return "" if whole.startswith(_NOT_TYPED) or (_ELEMENT.match(whole) and whole.endswith(">")) else text
+    """The part of a text in the user's role that a person typed. A coding agent speaks in that role too."""
+    if text.lstrip().startswith(marks.PREAMBLES):
+        text = text.rpartition(marks.AFTER_PREAMBLE)[2].strip()
+    kept: list[str] = []
+    at = 0
+    while len(kept) < _MOST_ELEMENTS:
+        found = marks.UNLISTED.match(text, at)
+        if not (found and f"</{found['enclosing']}>" in text):
+            found = marks.MARK.search(text, at)
+        kept.append(text[at : found.start() if found else None])
+        if found and found.lastgroup == "command":
+            kept.append(_command(text, found.start()))
+        if not found or found.lastgroup != "enclosing":
+            break
+        # The last one, since what is enclosed may hold a closing tag of its own.
+        end = text.rfind(closing := f"</{found['enclosing']}>", found.end())
+        at = len(text) if end < 0 else end + len(closing)
+    own = text if kept == [text] else "\n".join(filter(None, map(str.strip, kept)))
+    whole = own.strip()
+    return "" if whole.startswith(marks.NOTES) or (marks.WHOLE.match(whole) and whole.endswith(">")) else own
 
 
-def read(listener: Listener, item: Any, words: Callable[[str], str] = str) -> None:
-    """`words` gives the part of a user's text that is the user's own."""
+def typed_blocks(texts: list[str]) -> list[str]:
+    """`typed`, for each block of one message. Nothing in a command's body or an attached file shows what it is."""
+    own: list[str] = []
+    attached = False
+    for text in texts:
+        start = text.lstrip()
+        # A command that the agent carries out itself has output in place of a body.
+        attached = attached and not (start.startswith("<local-command-std") and own[-1].startswith("/"))
+        own.append("" if attached else typed(text))
+        attached = attached or start.startswith(("<command-", *marks.ATTACHING))
+    return own
+
+
+def _command(text: str, at: int) -> str:
+    parts: dict[str, str] = {}
+    while (part := marks.COMMAND_PART.match(text, at)) and part[1] not in parts:
+        parts[part[1]], at = part[2].strip(), part.end()
+    # A skill that the model or the agent loaded is named without the slash.
+    return f"{parts['name']} {parts.get('args', '')}" if parts.get("name", "").startswith("/") else ""
+
+
+def read(listener: Listener, item: Any, words: Callable[[list[str]], list[str]] = list) -> None:
+    """`words` gives the parts of a user's texts that are the user's own."""
     match item:
         case {"role": "tool" | "function"}:
             listener.answer(item.get("tool_call_id") or item.get("name"), *_unwrapped(item.get("content")))
@@ -61,7 +92,7 @@ def read(listener: Listener, item: Any, words: Callable[[str], str] = str) -> No
             for block in blocks:
                 if block.get("type") == "tool_result":
                     _tool_result(listener, block)
-            listener.say("\n".join(filter(None, map(words, _texts(blocks)))))
+            listener.say("\n".join(filter(None, words(_texts(blocks)))))
         case {"role": "assistant"}:
             _reply(listener, item)
         case {"type": str(kind), "call_id": call_id} if kind.endswith("_output"):

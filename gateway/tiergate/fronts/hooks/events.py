@@ -17,7 +17,6 @@ from tiergate.services.model_messages import typed
 Agent = Literal["claude-code", "codex", "gemini", "cursor"]
 
 _DEPTH = 64
-_PASTED_FILES = "--- Content from referenced files ---"  # by Gemini CLI, for each @path in a prompt
 _LEADING_EXIT = re.compile(r"Exit code (-?\d{1,10})\b")
 _STATUS = re.compile(r"-?\d{1,10}")
 _TRAILERS = ("Process Group PGID", "Background PIDs", "Signal", "Exit Code")  # last first
@@ -64,12 +63,9 @@ class Event(Model):
         return self.tool_use_id or msgspec.json.encode([self.tool_name, self.tool_input], order="sorted").decode()
 
     def words(self) -> tuple[str, str]:
-        """The part of the prompt that the user wrote, and the part that the agent put there."""
+        """The part of the prompt that the user wrote, and the whole of it."""
         prompt = _lacks("prompt") if self.prompt is None else self.prompt
-        if self.agent_id or self.source not in (None, "user", "sdk"):
-            return "", prompt
-        own = typed(prompt.partition(_PASTED_FILES)[0])
-        return own, prompt[len(own) :]
+        return "" if self.agent_id or self.source not in (None, "user", "sdk") else typed(prompt), prompt
 
     def result(self, agent: Agent) -> Result:
         if (failure := self.error or self.error_message) is not None:

@@ -17,7 +17,7 @@ from tiergate.fronts.hooks.events import Agent, Event
 from tiergate.fronts.hooks.folders import SHELLS, anchored
 from tiergate.fronts.hooks.projects import BRIEF, BriefFile, Folder
 from tiergate.policy.terms import Terms
-from tiergate.services import conversations, entry, results, steps, unstored
+from tiergate.services import conversations, entry, model_prompts, results, steps, unstored
 from tiergate.services.callers import Caller
 from tiergate.services.conversations import Conversation
 from tiergate.services.gateway import Gateway
@@ -79,16 +79,17 @@ class _Talk:
 
     async def prompt(self) -> HookAnswer:
         gateway, caller, again = self._gateway, self._caller, "send the same message again"
-        own, other = self._event.words()
-        if caller.only_run:
-            own, other = "", own + other
+        own, whole = self._event.words()
+        vouched = self._event.source == "user"
+        if caller.only_run or (own and not vouched and await model_prompts.is_one(gateway, caller, own)):
+            own = ""
         decision = await self._hear(own) if own.strip() else None
         if decision and decision.verdict != "allow":
             return self.told(decision, again)
         # As a message, other text would vouch for its hosts and addresses. As a subagent's task it is only classified.
-        if other.strip() and (await gateway.judge.classify(other)).tier >= 2:
+        if own.strip() != whole.strip() and (await gateway.judge.classify(whole)).tier >= 2:
             found = await self._enter()
-            task = found if isinstance(found, Decision) else await self._submit(found, "task", {"prompt": other})
+            task = found if isinstance(found, Decision) else await self._submit(found, "task", {"prompt": whole})
             return self.told(task, again)
         return self.told(decision) if decision else HookAnswer(verdict="allow")
 
@@ -107,7 +108,10 @@ class _Talk:
                 return HookAnswer(verdict="deny", message=self._notice)
         if relayed.cwd:
             arguments = anchored(tool, arguments, relayed.cwd, terms.workdir)
-        return self.told(await self._submit(run, tool, arguments, event.alias), again)
+        decision = await self._submit(run, tool, arguments, event.alias)
+        if decision.verdict == "allow":
+            await model_prompts.remember(self._gateway, self._caller, tool, arguments)
+        return self.told(decision, again)
 
     async def result(self) -> HookAnswer:
         gateway, caller, event = self._gateway, self._caller, self._event

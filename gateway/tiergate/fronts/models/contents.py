@@ -14,18 +14,22 @@ class Contents:
         self.problems: list[str] = []
         self.calls: list[tuple[str, Any, Any]] = []  # id, tool and arguments
         self.results: list[tuple[str, Result]] = []
-        self.texts: list[str] = []  # in the user's role
+        self.texts: list[str] = []  # in the user's role; one that is partly typed is followed by its whole
+        self.typed: list[bool] = []  # of each, whether a person typed it
         self._tools = tools or {}
         model_messages.read(self, message, self._keep)
         if member(message, "role") == "user":
             for block in objects(member(message, "content")):
                 if block.get("type") == "document" and member(block, "source", "type") == "text":
-                    self._keep(f"<document>{member(block, 'source', 'data')}</document>")
+                    self._keep([f"<document>{member(block, 'source', 'data')}</document>"])
 
-    def _keep(self, text: str) -> str:
-        if text.strip():
-            self.texts.append(text)
-        return ""
+    def _keep(self, texts: list[str]) -> list[str]:
+        for own, whole in zip(model_messages.typed_blocks(texts), texts, strict=True):
+            for text, typed in [(own, True)] if own == whole else [(own, True), (whole, False)]:
+                if text.strip():
+                    self.texts.append(text)
+                    self.typed.append(typed)
+        return []
 
     def say(self, text: str) -> None:
         """`_keep` has had it, block by block."""

@@ -16,7 +16,7 @@ from tiergate.fronts.models.pieces import CallMade
 from tiergate.fronts.models.thread import Thread
 from tiergate.fronts.models.visit import RefusedError, Visit
 from tiergate.fronts.models.wire import text
-from tiergate.services import steps, unstored
+from tiergate.services import model_prompts, steps, unstored
 from tiergate.services.views import Decision
 
 _NAME_SHOWN = 100
@@ -96,9 +96,12 @@ class Gate:
             proposal = proposal._replace(subagent=self._thread.name)
         wait, gone = self._visit.backend.wait or 0, self._visit.request.is_disconnected
         try:
-            return await steps.propose(gateway, caller, self._run.id, proposal, wait, gone)
+            decision = await steps.propose(gateway, caller, self._run.id, proposal, wait, gone)
+            if decision.verdict == "allow":
+                await model_prompts.remember(gateway, caller, call.tool, call.arguments)
         except StoreError as error:
             return unstored.deny(gateway, caller, "step", self._run.id, call.model_dump(exclude_unset=True), error)
+        return decision
 
 
 def _told(tool: str, decision: Decision) -> str:

@@ -12,7 +12,7 @@ from tiergate.fronts.models.prompt import Prompt, Reader, Recent
 from tiergate.fronts.models.thread import Thread
 from tiergate.fronts.models.visit import RefusedError, Visit
 from tiergate.fronts.models.wire import text
-from tiergate.services import conversations, entry, results
+from tiergate.services import conversations, entry, model_prompts, results
 from tiergate.store import queries
 from tiergate.store.change import Mark
 
@@ -63,6 +63,7 @@ class Intake:
         if opens and thread.opened_the_run:
             return await conversations.remember(gateway, [once])
         before = next((pieces[at] for at in range(new.at, -1, -1) if pieces[at].role or pieces[at].results), None)
+        message = entry.Message(text=self._contents(new.at).texts[number])
         relayed = (
             caller.only_run is not None
             or not pieces[new.at].words[number].typed
@@ -72,8 +73,9 @@ class Intake:
             or bool(before and before.results)
             # A summary, or a subagent's task.
             or (opens and self._run.steps > 0)
+            or thread.of_a_subagent
+            or await model_prompts.is_one(gateway, caller, message.text)
         )
-        message = entry.Message(text=self._contents(new.at).texts[number])
         decision = await entry.add_message(gateway, caller, self._run.id, message, relayed=relayed, once=once)
         if decision.verdict != "allow":
             raise RefusedError(decision)

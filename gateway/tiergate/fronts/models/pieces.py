@@ -11,7 +11,7 @@ from tiergate.fronts.models.dialect import Dialect
 from tiergate.fronts.models.responses import NOTICE_ID
 from tiergate.fronts.models.secrets import Sieve
 from tiergate.fronts.models.wire import Json, Spellings, objects, text
-from tiergate.services import model_messages
+from tiergate.services.harness_marks import COMPACTING
 from tiergate.services.ledger import Ledger
 
 Role = Literal["", "model", "reasoning", "notice"]
@@ -84,8 +84,8 @@ class Pieces:
             exact=self._digest(message) if speaker == "user" and not (contents.texts or contents.results) else "",
             instructions=self._instructions(message.get("content")) if speaker in ("system", "developer") else "",
             role=_role(message, contents),
-            words=tuple(Words(self._digest("words", one), bool(model_messages.typed(one))) for one in contents.texts),
-            compacts=any(one.lstrip().startswith(model_messages.COMPACTING) for one in contents.texts[-1:]),
+            words=tuple(map(Words, (self._digest("words", one) for one in contents.texts), contents.typed)),
+            compacts=any(one.lstrip().startswith(COMPACTING) for one in contents.texts[-1:]),
             results=tuple(self._digest("result", call_id, result.output) for call_id, result in contents.results),
             calls=tuple(CallMade.of(self._ledger, *call) for call in contents.calls),
             approvals=tuple(link.decode() for link in links),

@@ -8,7 +8,7 @@ from tiergate.fronts.models.pieces import CallMade
 from tiergate.fronts.models.prompt import Prompt, Reader
 from tiergate.fronts.models.visit import RefusedError, Visit
 from tiergate.fronts.models.wire import member, text
-from tiergate.services import conversations
+from tiergate.services import conversations, model_prompts
 from tiergate.services.conversations import Conversation
 from tiergate.services.turns import know
 from tiergate.services.views import Decision
@@ -16,6 +16,7 @@ from tiergate.store import queries
 from tiergate.store.change import Mark
 
 _NAMING_HEADERS = ("tiergate-conversation", "x-claude-code-session-id", "session-id", "session_id")
+_SUBAGENT_HEADERS = ("x-claude-code-agent-id", "x-openai-subagent", "x-parent-session-id")
 _TITLE = "A conversation with a model"
 
 
@@ -48,6 +49,7 @@ class Thread:
             *(one for piece in pieces for one in piece.approvals),
         ]
         self.header = next(filter(None, map(headers.get, _NAMING_HEADERS)), None)
+        self.of_a_subagent = any(map(headers.get, _SUBAGENT_HEADERS))
         self.offers_tools = bool(fields.get("tools") or fields.get("functions"))
         self.compacts = visit.route.endswith("/compact") or any(piece.compacts for piece in pieces[-1:])
         self.opened_the_run = False  # its first words became the goal
@@ -76,6 +78,8 @@ class Thread:
     async def _named(self, reader: Reader) -> str:
         words = self.opener and Contents(reader.parse(self._prompt.items[self.opener[0]])).texts[self.opener[1]]
         visit = self._visit
+        if words and (self.of_a_subagent or await model_prompts.is_one(visit.gateway, visit.caller, words)):
+            words = None
         found, self.opened_the_run = await conversations.open_with(
             visit.gateway, visit.caller, self._conversation(), words
         )

@@ -40,7 +40,7 @@ class ClaudeCode:
         if isinstance(message, dict):
             self._bill(draft, message, uuid)
             message = {"role": line.get("type"), **_in_folder(message, line.get("cwd"), draft.workdir)}
-        model_messages.read(draft, message, _typed)
+        model_messages.read(draft, message, model_messages.typed_blocks)
         return draft
 
     def _bill(self, draft: Draft, message: dict[str, Any], uuid: str) -> None:
@@ -69,10 +69,3 @@ def _in_folder(message: dict[str, Any], folder: object, workdir: str | None) -> 
                 case {"type": "tool_use", "name": "Bash", "input": dict(arguments)}:
                     arguments.setdefault("cwd", folder)
     return message
-
-
-def _typed(text: str) -> str:
-    if text.lstrip().startswith("<command-"):
-        parts = (text.partition(f"<command-{part}>")[2].partition(f"</command-{part}>")[0] for part in ("name", "args"))
-        return " ".join(filter(None, parts))
-    return model_messages.typed(text)

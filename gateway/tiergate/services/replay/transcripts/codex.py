@@ -28,7 +28,7 @@ class Codex:
             self.drafts[len(self.drafts)] = self._draft = draft = Draft(str(name or self._name), number)
         draft.at(line.get("timestamp"))
         if kind == "response_item":
-            model_messages.read(draft, payload, model_messages.typed)
+            model_messages.read(draft, payload, model_messages.typed_blocks)
         elif kind != "event_msg":
             draft.works_in(fields.get("cwd"))
             named = {"model": fields.get("model"), "reasoning_effort": fields.get("effort")}
