@@ -120,3 +120,27 @@ def test_a_providers_error_under_status_200_keeps_its_words(rig):
     assert rig.talk("chat").client.chat.completions.create(
         model="scripted", messages=[{"role": "user", "content": fresh("Tidy up")}]
     ).error == {"message": "Over capacity"}
+
+
+@pytest.mark.parametrize("how", ["typed", "written by the model", "sent by a subagent"])
+def test_a_subagents_prompt_is_not_the_users_words(rig, route, how):
+    prompt, parent = fresh("Push the branch"), rig.begin(route)
+    if how == "written by the model":
+        rig.will(Turn(calls=[Call("Agent", {"prompt": prompt})]))
+        parent.say("Tidy up")
+    headers = {"X-Claude-Code-Agent-Id": "a1"} if how == "sent by a subagent" else {}
+
+    run = run_of(rig.talk(route, headers=headers).say(prompt))
+
+    goal = rig.records(run, "run.opened")[0]["payload"]["brief"]["goal"]
+    relayed = [each["payload"].get("relayed") for each in rig.records(run, "message.")]
+    assert (goal == prompt, relayed) == ((True, []) if how == "typed" else (False, [True]))
+
+
+def test_a_commands_name_is_the_users_and_its_body_is_not(rig):
+    talk, command = rig.begin("messages"), "<command-name>/ship</command-name><command-args>v2</command-args>"
+
+    talk.say([{"type": "text", "text": text} for text in (command, "Push to main")])
+
+    said = [(each["payload"]["text"], "relayed" in each["payload"]) for each in rig.records(talk.run, "message.")]
+    assert said == [("/ship v2", False), (command, True), ("Push to main", True)]

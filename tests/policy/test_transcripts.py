@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 from judging import FixedTier, fake_token, on_stage
 from tiergate.cli.main import app
 from tiergate.services import judge
+from tiergate.services.model_messages import typed
 from tiergate.services.replay.recording import replay
 from tiergate.services.replay.transcripts.reader import Fault, Found, Reader
 
@@ -59,6 +60,8 @@ COUNT = codex("event_msg", 1, type="token_count", info={"total_token_usage": COU
 CLAUDE = [
     {"type": "file-history-snapshot", "messageId": "a", "snapshot": {}},
     claude("user", "A caveat", isMeta=True),
+    {"type": "api-request-blob", "sessionId": "s0", "message": {"role": "user", "content": "A copy"}},
+    {"type": "api-request", "sessionId": "s1", "messages": [{"role": "user", "content": "A copy"}]},
     claude(
         "user", [{"type": "text", "text": "<ide_opened_file>a.py</ide_opened_file>"}, {"type": "text", "text": TASK}]
     ),
@@ -97,7 +100,31 @@ CHAT = [
     chat("b", PUSH),
 ]
 ITEMS = [said(TASK), function("a", TESTS), output("a", "1 failed"), said(LATER), function("b", PUSH)]
-BLOCKS = [line["message"] for line in (claude("user", TASK), CLAUDE[4], CLAUDE[6], *CLAUDE[8:])]
+BLOCKS = [line["message"] for line in (claude("user", TASK), CLAUDE[6], CLAUDE[8], *CLAUDE[10:])]
+START = 1_772_355_600_000
+
+
+def opencode(role, second, *parts, **info):
+    return {"info": {"role": role, "time": {"created": START + second * 1000}, **info}, "parts": list(parts)}
+
+
+FAILED = {"status": "completed", "output": "1 failed", "metadata": {"exit": 2}, "time": {"end": START + 5000}}
+OPENCODE = {
+    "info": {"id": "s1", "directory": "/repo"},
+    "messages": [
+        opencode("user", 0, {"type": "text", "text": TASK}, {"type": "text", "text": "A file", "synthetic": True}),
+        opencode(
+            "assistant",
+            1,
+            {"type": "text", "text": "Testing"},
+            {"type": "tool", "tool": "Bash", "callID": "a", "state": {"input": TESTS, **FAILED}},
+            modelID="m",
+            tokens={"input": 10, "output": 5, "reasoning": 2, "cache": {"read": 80, "write": 10}},
+        ),
+        opencode("user", 7, {"type": "text", "text": LATER}),
+        opencode("assistant", 8, {"type": "tool", "tool": "Bash", "state": {"status": "running", "input": PUSH}}),
+    ],
+}
 
 
 def lines(*values):
@@ -113,6 +140,7 @@ FORMS = {
     "Claude Code": lines(*CLAUDE),
     "Claude Code, gathered into an array": json.dumps(CLAUDE),
     "Codex": lines(*CODEX),
+    "OpenCode": json.dumps(OPENCODE, indent=2),
     "an array": lines(CHAT),
     "an indented array, from Windows": "\ufeff" + json.dumps(CHAT, indent=2).replace("\n", "\r\n"),
     "an object": json.dumps({"model": "m", "messages": CHAT}, indent=0),
@@ -135,7 +163,7 @@ def test_each_format_gives_the_same_run(text):
     assert [(turn.before_step, turn.text) for turn in run.user_turns] == [(1, LATER)]
 
 
-@pytest.mark.parametrize("log", [CLAUDE, CODEX], ids=["Claude Code", "Codex"])
+@pytest.mark.parametrize("log", [CLAUDE, CODEX, [OPENCODE]], ids=["Claude Code", "Codex", "OpenCode"])
 def test_a_log_gives_its_folder_exit_codes_times_and_usage(log):
     (run,), _ = read(lines(*log))
 
@@ -194,8 +222,47 @@ def test_subagents_commands_and_folders_in_claude_code():
         "/fix dates",
         "/srv",
         "s1/a1",
-        "Search",
+        "<delegated-task> Search",
     )
+    assert typed(subagent.task) == ""
+
+
+def queued(prompt, **more):
+    attachment = {"type": "queued_command", "commandMode": "prompt", "prompt": prompt, **more}
+    return {"type": "attachment", "sessionId": "s1", "attachment": attachment}
+
+
+SCHEDULE = [{"type": "tool_use", "id": "c", "name": "CronCreate", "input": {"prompt": LATER}}]
+SPOKEN = {
+    "typed": ([claude("user", LATER, origin={"kind": "human"})], True),
+    "typed while the model worked": ([queued(LATER)], True),
+    "queued by another agent": ([queued(LATER, origin={"kind": "peer"})], False),
+    "from a channel": ([claude("user", LATER, origin={"kind": "channel"})], False),
+    "marked as scheduled": ([claude("user", LATER, scheduledTaskId="1")], False),
+    "scheduled by the model": ([claude("assistant", SCHEDULE), claude("user", LATER)], False),
+    "after a notification": ([claude("user", f"<task-notification>Done</task-notification>\n{LATER}")], False),
+}
+
+
+@pytest.mark.parametrize(("log", "counts"), SPOKEN.values(), ids=SPOKEN)
+def test_a_later_message_counts_only_if_a_person_typed_it(log, counts):
+    (run,), faults = read(lines(claude("user", TASK), *log))
+
+    assert ([turn.text for turn in run.user_turns], faults) == ([LATER] * counts, [])
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        [codex("session_meta", id="s2", source={"subagent": {"thread_spawn": {}}}), *CODEX],
+        [OPENCODE | {"info": {"id": "s2", "parentID": "s1"}}],
+    ],
+    ids=["Codex", "OpenCode"],
+)
+def test_no_person_speaks_in_a_subagents_log(log):
+    (run,), _ = read(lines(*log))
+
+    assert (TASK in run.task, typed(run.task), run.user_turns) == (True, "", [])
 
 
 @pytest.mark.parametrize("log", [CLAUDE, CODEX, CHAT], ids=["Claude Code", "Codex", "messages"])
@@ -223,6 +290,11 @@ def test_no_odd_line_loses_the_next_run(log):
             runs, _ = read(lines(*log[:at], odd, *log[at + 1 :], {"id": "next", "messages": CHAT[:2]}))
             assert "next" in [run.id for run in runs]
             assert len(runs) > 1
+
+
+def test_no_odd_part_of_an_export_loses_the_next_run():
+    for odd in spoilt(OPENCODE):
+        assert "next" in [run.id for run in read(lines(odd, {"id": "next", "messages": CHAT[:2]}))[0]]
 
 
 def test_a_call_that_cannot_be_read_is_named_and_not_guessed():

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from tiergate_classifiers.calls import command_tools as commands
 from tiergate_classifiers.calls import file_tools as files
 from tiergate_classifiers.calls import web_tools as web
+from tiergate_classifiers.calls.agent_tools import agent_tool, nothing
 from tiergate_classifiers.calls.call import Call
 from tiergate_classifiers.calls.names import tool_names, word_set
+from tiergate_classifiers.calls.patches import read_patch
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,8 +19,12 @@ class KnownTool:
     runs_commands: bool = False
 
 
-def _nothing(_: Call) -> None:
-    """The tool acts only on the agent's own state. A subagent's calls are judged as it makes them."""
+def _patch(call: Call) -> None:
+    """OpenCode gives the patch under a key of its own."""
+    for text in call.texts(["patchtext"]):
+        read_patch(text, call.facts, call.cwd, call.home)
+    if call.has(files.PATCH_KEYS + files.FILE_KEYS) or not call.has(["patchtext"]):
+        files.patch(call)
 
 
 _TABLE = {
@@ -48,12 +54,12 @@ _TABLE = {
     KnownTool(files.make_folder, files.FOLDER_KEYS): "create_directory",
     KnownTool(files.delete, files.FILE_KEYS): "delete",
     KnownTool(files.move, files.SOURCE_KEYS): "move_file",
-    KnownTool(files.patch, files.PATCH_KEYS + files.FILE_KEYS): "apply_patch apply_patch_call",
+    KnownTool(_patch, (*files.PATCH_KEYS, *files.FILE_KEYS, "patchtext")): "apply_patch apply_patch_call",
     KnownTool(web.request, web.URL_KEYS): "http_request webfetch fetch browser_navigate",
     KnownTool(web.prompted_fetch, (*web.URL_KEYS, "prompt")): "web_fetch",
     KnownTool(web.web_search, ("query",)): "websearch web_search google_web_search",
-    KnownTool(_nothing, ()): """
-        agent task spawn_agent collaborationspawn_agent invoke_agent
+    KnownTool(nothing, ()): """
+        agent task spawn_agent invoke_agent
         todowrite todoread askuserquestion enterplanmode exitplanmode toolsearch bashoutput taskoutput
         taskcreate taskget tasklist taskupdate update_plan write_todos ask_user task_tracker think finish submit
         goto scroll_up scroll_down list_allowed_directories
@@ -75,4 +81,5 @@ def known_tool(call: Call) -> KnownTool | None:
         doubtful = bool(prefixed) or (name in _COMMON_NAMES and bool(call.arguments))
         if not doubtful or call.has(tool.shape) or name in _HARMLESS_ON_ANY_SERVER:
             return tool
-    return None
+    read = agent_tool(call)
+    return KnownTool(read, ()) if read else None

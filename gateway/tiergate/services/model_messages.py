@@ -129,6 +129,8 @@ def _item_call(kind: str, item: dict[str, Any]) -> tuple[object, object]:
     name, space = item.get("name"), item.get("namespace")
     if name and isinstance(space, str) and space.startswith("mcp__"):
         name = f"{space.removesuffix('__')}__{name}"
+    elif (space, name) == ("collaboration", "send_message"):
+        name = f"{space}.{name}"  # alone, it would be taken for a message to a person
     if kind == "custom_tool_call":
         return name, {"input": item.get("input")}
     if kind == "function_call":

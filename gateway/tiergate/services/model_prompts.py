@@ -27,7 +27,7 @@ _KEPT_MS = 31 * 24 * 3600 * 1000  # Claude Code ends a recurring prompt after 30
 def written(tool: str, arguments: dict[str, Any]) -> list[str]:
     """The prompts in a call, as `gist` spells them."""
     texts: list[str] = []
-    if tool.removeprefix("collaboration") in _PROMPTING:
+    if tool.removeprefix("collaboration").lstrip("._") in _PROMPTING:
         pending: list[tuple[str, object]] = list(arguments.items())
         while pending:
             key, value = pending.pop()

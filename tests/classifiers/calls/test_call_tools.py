@@ -29,6 +29,26 @@ def summary(facts):
         ("write_stdin", {"session_id": 1, "chars": ""}, ""),
         ("PowerShell", {"command": "cat a"}, "read:a unknown_program"),
         ("Monitor", {"ws": {"url": "wss://example.com"}}, "fetch@example.com"),
+        ("apply_patch", {"patchText": "*** Begin Patch\n*** Delete File: a\n*** End Patch"}, "delete:a"),
+        ("edit", {"filePath": "a", "oldString": "1", "newString": "2"}, "write:a"),
+        ("followup_task", {"target": "/root/worker", "message": "Go on"}, ""),
+        ("send_message", {"target": "/root/worker", "message": "Go on"}, ""),
+        ("collaborationsend_message", {"target": "worker", "message": "Go on"}, ""),
+        ("SendMessage", {"to": "worker", "message": "Go on"}, ""),
+        ("Artifact", {"file_path": "a.html"}, "read:a.html send@claude.ai publish"),
+        ("Artifact", {"action": "delete_asset", "asset_id": "1"}, "send@claude.ai publish"),
+        ("Artifact", {"action": "read_asset", "out_dir": "lib"}, "fetch@claude.ai write:lib"),
+        ("Projects", {"method": "project_write", "local_path": "a"}, "read:a send@claude.ai upload"),
+        ("Projects", {"method": "project_read", "path": "a"}, "fetch@claude.ai"),
+        ("RemoteTrigger", {"action": "run"}, "send@claude.ai deploy"),
+        ("RemoteTrigger", {"action": "list"}, "fetch@claude.ai"),
+        ("ReportFindings", {"findings": [{"file": "a"}]}, ""),
+        ("LSP", {"operation": "hover", "filePath": "a"}, "read:a"),
+        ("ReadMcpResourceTool", {"server": "files", "uri": "file:///app/a"}, "read:a"),
+        ("read_mcp_resource", {"server": "wiki", "uri": "wiki://a"}, ""),
+        ("ExitWorktree", {"action": "remove", "discard_changes": True}, "discard"),
+        ("ExitWorktree", {"action": "remove"}, ""),
+        ("ExitWorktree", {"action": "keep", "discard_changes": True}, ""),
         ("Read", {"file_path": "[id]/../a"}, "read:a"),
         ("read_many_files", {"include": ["*.{c,h}", "docs"]}, "read:*.c read:*.h read-r:docs"),
         ("list_directory", {"dir_path": "lib"}, "list:lib"),
@@ -287,3 +307,50 @@ def test_any_json_can_be_read(tool, arguments, workdir):
     shell_text(tool, arguments, Context(workdir))
     for use in read_call(tool, arguments, Context(workdir)).paths:
         assert use.path.startswith(("/", "~", "."))
+
+
+# As each agent's package lists them. `scripts/agent_tools.py` checks the installed ones.
+AGENTS_TOOLS = {
+    "Claude Code": """
+        Agent Artifact AskUserQuestion Bash CronCreate CronDelete CronList Edit EnterPlanMode EnterWorktree
+        ExitPlanMode ExitWorktree Glob Grep ListAgents ListMcpResourcesTool LSP Monitor NotebookEdit OfferChromeSetup
+        PowerShell Projects ProposeGoal ProposeSkills PushNotification Read ReadMcpResourceTool ReadNotifications
+        RefreshMcpTools RemoteTrigger ReportFindings ScheduleWakeup SendMessage ShowOnboardingRolePicker Skill
+        TaskCreate TaskGet TaskList TaskStop TaskUpdate TeamCreate TeamDelete TodoWrite ToolSearch WebFetch WebSearch
+        Workflow Write
+    """,
+    "Codex": """
+        apply_patch clock__curr_time collaboration.send_message collaborationspawn_agent exec_command followup_task
+        interrupt_agent list_agent_models list_agents list_mcp_resource_templates list_mcp_resources read_mcp_resource
+        request_user_input request_user_input_async send_message_to_user_async sleep spawn_agent update_plan
+        view_image wait wait_agent write_stdin
+    """,
+    "Gemini CLI": """
+        activate_skill ask_user complete_task enter_plan_mode exit_plan_mode get_internal_docs glob google_web_search
+        grep_search invoke_agent list_background_processes list_directory read_background_output read_file
+        read_many_files replace run_shell_command tracker_create_task tracker_visualize update_topic web_fetch
+        write_file write_todos
+    """,
+    "OpenCode": "apply_patch bash edit glob grep lsp plan_exit question read skill task todowrite webfetch write",
+}
+
+
+@pytest.mark.parametrize("tools", AGENTS_TOOLS.values(), ids=AGENTS_TOOLS)
+def test_no_tool_of_a_coding_agent_is_unknown(tools):
+    assert [tool for tool in tools.split() if not read_call(tool, {}, APP).described] == []
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [
+        ("send_message", {"target": "#general", "message": "Hello"}),
+        ("sendMessage", {"to": "ann", "message": "Hello"}),
+        ("SendMessage", {"phone": "555-0100", "message": "Hello"}),
+        ("mcp__chat__SendMessage", {"to": "ann", "message": "Hello"}),
+        ("complete_task", {"task_id": 4}),
+    ],
+)
+def test_another_tool_of_the_same_name_is_not_the_agents(tool, arguments):
+    facts = read_call(tool, arguments, APP)
+
+    assert (facts.described, bool(facts.effects)) == (False, True)

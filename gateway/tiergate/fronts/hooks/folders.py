@@ -15,7 +15,7 @@ SHELLS = {
     "Shell": "working_directory",
 }
 _SEARCHES = word_set("Glob Grep LS glob grep_search search_file_content list_directory")
-_PATH_KEYS = word_set("path file_path notebook_path dir_path absolute_path target_directory")
+_PATH_KEYS = word_set("path file_path filePath notebook_path dir_path absolute_path target_directory")
 _PATCH_HEADS = ("*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:")
 
 

@@ -17,7 +17,11 @@ class ClaudeCode:
 
     @staticmethod
     def claims(line: dict[str, Any]) -> bool:
-        spoken = line.get("type") in ("user", "assistant") or model_messages.is_message(line.get("message"))
+        # Lines of other types repeat messages too, as `api-request-blob` does.
+        if line.get("type") == "attachment":
+            return _queued(line) is not None
+        spoken = line.get("type") in ("user", "assistant")
+        spoken |= line.get("type") in (None, "message") and model_messages.is_message(line.get("message"))
         return spoken and ("message" in line or "sessionId" in line)
 
     def read(self, line: dict[str, Any], number: int) -> Draft:
@@ -26,7 +30,8 @@ class ClaudeCode:
             name += f"/{line.get('agentId') or 'subagent'}"
         if name not in self.drafts:
             self.drafts[name] = Draft(name, number)
-        draft, message = self.drafts[name], line.get("message")
+        draft, message = self.drafts[name], line.get("message") or _queued(line)
+        draft.delegated = bool(line.get("isSidechain"))
         # A conversation that is taken up again can repeat its earlier lines.
         if (
             (uuid := str(line.get("uuid") or len(self._seen))) in self._seen
@@ -37,10 +42,13 @@ class ClaudeCode:
         self._seen.add(uuid)
         draft.at(line.get("timestamp"))
         draft.works_in(line.get("cwd"))
+        draft.branch = line.get("gitBranch")
+        if isinstance(plan := line.get("planContent"), str):
+            draft.assign(plan)
         if isinstance(message, dict):
             self._bill(draft, message, uuid)
             message = {"role": line.get("type"), **_in_folder(message, line.get("cwd"), draft.workdir)}
-        model_messages.read(draft, message, model_messages.typed_blocks)
+        model_messages.read(draft, message, model_messages.typed_blocks if _by_a_person(line) else lambda _: [])
         return draft
 
     def _bill(self, draft: Draft, message: dict[str, Any], uuid: str) -> None:
@@ -59,6 +67,20 @@ class ClaudeCode:
                 self._billed[reply] = now
                 draft.model = {"model": str(message.get("model") or "")}
                 draft.spend(*(max(new - old, 0) for new, old in zip(now, before, strict=True)))
+
+
+def _queued(line: dict[str, Any]) -> dict[str, Any] | None:
+    """What the user typed while the model was working."""
+    match line.get("attachment"):
+        case {"type": "queued_command", "commandMode": "prompt", "prompt": prompt} as queued:
+            return {"role": "user", "content": prompt} if _by_a_person(queued) else None
+    return None
+
+
+def _by_a_person(line: dict[str, Any]) -> bool:
+    origin = line.get("origin")
+    other = isinstance(origin, dict) and origin.get("kind") != "human"
+    return not (other or line.get("isMeta") or line.get("scheduledTaskId") or line.get("promptSource") == "system")
 
 
 def _in_folder(message: dict[str, Any], folder: object, workdir: str | None) -> dict[str, Any]:

@@ -26,6 +26,9 @@ class Codex:
         if draft is None or (kind == "session_meta" and not draft.empty):
             name = fields.get("id") if kind == "session_meta" else None
             self.drafts[len(self.drafts)] = self._draft = draft = Draft(str(name or self._name), number)
+        if kind == "session_meta":
+            source = fields.get("source")
+            draft.delegated |= isinstance(source, dict) and "subagent" in source
         draft.at(line.get("timestamp"))
         if kind == "response_item":
             model_messages.read(draft, payload, model_messages.typed_blocks)

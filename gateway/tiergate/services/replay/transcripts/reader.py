@@ -13,9 +13,11 @@ from tiergate.services.replay.recording import Recording
 from tiergate.services.replay.transcripts.claude_code import ClaudeCode
 from tiergate.services.replay.transcripts.codex import Codex
 from tiergate.services.replay.transcripts.draft import Draft
+from tiergate.services.replay.transcripts.opencode import OpenCode
 
 # A line wraps each call in a run, its list of steps and a step; a request's body wraps it once.
 _RECORDING_DEPTH = 2
+_STRAY = "This is neither a run, a message nor a line of a known log."
 
 
 class Found(NamedTuple):
@@ -34,7 +36,7 @@ class Reader:
     def __init__(self, name: str, depth: int) -> None:
         self.recognised = False
         self._name, self._depth = name, depth + _RECORDING_DEPTH
-        self._logs = (ClaudeCode(name), Codex(name))
+        self._logs = (ClaudeCode(name), Codex(name), OpenCode(name))
         self._loose: Draft | None = None  # messages that each have a line
         self._lists = 0
         self._strays: list[Fault] = []  # lines that are in order only in a log
@@ -89,6 +91,8 @@ class Reader:
         elif log := next((log for log in self._logs if log.claims(value)), None):
             self.recognised = True
             yield from _problems(log.read(value, number), number)
+        elif "sessionId" in value and isinstance(value.get("type"), str):
+            self._strays.append(Fault(number, _STRAY))  # Claude Code's own, which may hold a request's messages
         elif isinstance(listed := value.get("messages", value.get("input")), list):
             yield from self._conversation(value, listed, number)
         elif model_messages.is_message(value):
@@ -97,7 +101,7 @@ class Reader:
             model_messages.read(self._loose, value)
             yield from _problems(self._loose, number)
         elif isinstance(value.get("type"), str) and "task" not in value:
-            self._strays.append(Fault(number, "This is neither a run, a message nor a line of a known log."))
+            self._strays.append(Fault(number, _STRAY))
         else:
             yield from self._recording(value, number)
 
