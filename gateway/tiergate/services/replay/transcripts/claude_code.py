@@ -72,8 +72,8 @@ class ClaudeCode:
 def _queued(line: dict[str, Any]) -> dict[str, Any] | None:
     """What the user typed while the model was working."""
     match line.get("attachment"):
-        case {"type": "queued_command", "commandMode": "prompt", "prompt": prompt} as queued:
-            return {"role": "user", "content": prompt} if _by_a_person(queued) else None
+        case {"type": "queued_command", "commandMode": "prompt", "prompt": prompt, **rest} if _by_a_person(rest):
+            return {"role": "user", "content": prompt}
     return None
 
 
