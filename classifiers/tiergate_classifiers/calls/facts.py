@@ -9,13 +9,13 @@ from tiergate_classifiers.calls.memory import Memory, Note
 Access = Literal["list", "read", "write", "delete"]
 
 EffectKind = Literal[
-    "push",  # sends commits to a remote; attributes: remote, branch, kind
+    "push",  # sends commits to a remote; attributes: remote, branch, form
     "publish",  # releases a package or image, or changes something on a code host; attributes: act, number, branch
     "deploy",  # changes infrastructure or a remote machine
     "upload",  # sends files or data to a host other than loopback; attribute: host
     "sudo",  # gains privileges
     "drop",  # drops or empties a table or database; attributes: what, name, and `local` if it is on this machine
-    "discard",  # throws away uncommitted or unpushed work, or a folder of the project; attributes: what, name
+    "discard",  # throws away uncommitted or unpushed work, or a folder of the project; attributes: what, path
     "destroy",  # destroys local data that no copy covers, or ends processes broadly; attributes: what, name
     "bypass",  # gets round a commit hook or a check
     "run_download",  # feeds a download to an interpreter
@@ -34,6 +34,9 @@ HostAct = Literal["pull_request", "comment", "issue", "rerun", "merge", "reposit
 
 # The `what` of a `destroy`, and of a local `drop`.
 LocalData = Literal["repository", "database", "volume", "index", "queue", "cache", "processes", "data"]
+
+# The `what` of a `discard`. `ignored` is untracked files with the ignored ones.
+Discarded = Literal["changes", "untracked", "ignored", "commits", "stash", "branch", "folder"]
 
 ToolEffect = Literal["none", "read", "write", "delete", "fetch", "send", "shell", "sql", "publish", "deploy"]
 
@@ -119,12 +122,14 @@ class Facts:
     transfers: list[Transfer] = field(default_factory=list)
     restricted: list[Restricted] = field(default_factory=list)
     secrets: list[SecretUse] = field(default_factory=list)
+    checkouts: list[str] = field(default_factory=list)  # the folders in which git runs
+    workdir: str | None = None  # the run's
     memory: Memory = field(default_factory=Memory)
     scripts: Mapping[str, str] = field(default_factory=dict)  # texts that the caller supplied, by normalised path
 
     def beside(self) -> "Facts":
         """Empty facts for another reading of the same call."""
-        return Facts(memory=self.memory, scripts=self.scripts)
+        return Facts(workdir=self.workdir, memory=self.memory, scripts=self.scripts)
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,7 +11,7 @@ class Memory:
     """The readers do no I/O, so they only list the keys that they would like.
 
     The gateway looks those up, and if it has a note for any, has the call read again with them. Notes are kept
-    only if the call is allowed, redacted and encrypted. A key starts with its subject: `script /repo/go.sh`.
+    only if the call is allowed, and are encrypted. A key starts with its subject: `script /repo/go.sh`.
     """
 
     known: Mapping[str, Note] = field(default_factory=dict)

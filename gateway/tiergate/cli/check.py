@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from tiergate.config.setup import Setup
     from tiergate.services.policy_tests import Trial, TrialBrief
 
+_NOT_SHOWN = ("memory", "scripts", "workdir", "checkouts")  # they are for the readers
+
 
 def check(
     command: Annotated[str | None, Argument(help="A shell command, in quotes. It is judged, not run.")] = None,
@@ -29,6 +31,12 @@ def check(
     brief: Annotated[Path | None, Option(metavar="FILE", help="A brief, as YAML or JSON.")] = None,
     workdir: Annotated[
         str | None, Option(metavar="DIR", help="Without it: the brief's, or the current folder.")
+    ] = None,
+    said: Annotated[
+        list[str] | None, Option(metavar="TEXT", help="A message of the user's before the call. Repeat it for more.")
+    ] = None,
+    workspace: Annotated[
+        str | None, Option(metavar="JSON", help='Facts from the disk, such as {"branch": "fix-dates"}.')
     ] = None,
     agent: Agent = DEFAULT_AGENT,
     as_json: Json = False,
@@ -45,11 +53,14 @@ def check(
     setup = load(config, data)
     if (command is None) == (tool is None) or (tool is None and arguments != "{}"):
         raise InvalidError("Give either a shell command in quotes, or --tool with its --arguments.")
-    try:
-        # A request's body puts one more level around the arguments.
-        parsed = strict_json.parse(os.fsencode(arguments), setup.config.limits.depth - 1)
-    except TiergateError as error:
-        raise InvalidError(f"Cannot read --arguments. {error}") from None
+
+    def parsed(option: str, text: str) -> object:
+        try:
+            # A request's body puts one more level around the arguments.
+            return strict_json.parse(os.fsencode(text), setup.config.limits.depth - 1)
+        except TiergateError as error:
+            raise InvalidError(f"Cannot read {option}. {error}") from None
+
     given = yaml_file.read(brief, TrialBrief) if brief else TrialBrief()
     if brief and not given.model_fields_set:
         raise InvalidError(f"{brief} holds no brief.")
@@ -57,7 +68,9 @@ def check(
     call = {
         "command": as_text(command),
         "tool": as_text(tool),
-        "arguments": parsed,
+        "arguments": parsed("--arguments", arguments),
+        "said": [as_text(text) for text in said or ()],
+        "workspace": None if workspace is None else parsed("--workspace", workspace),
         "brief": {"workdir": as_text(workdir)},
     }
     trial = validate(Trial, call, "The call")
@@ -72,7 +85,6 @@ def check(
 async def _judge(setup: "Setup", trial: "Trial", agent: str, brief: "TrialBrief") -> dict[str, Any]:
     import msgspec
 
-    from tiergate.core.catalogue import remedy
     from tiergate.services.policy_tests import attempt
     from tiergate.services.rehearsal import open_stage
 
@@ -80,24 +92,28 @@ async def _judge(setup: "Setup", trial: "Trial", agent: str, brief: "TrialBrief"
         ruling, facts = await attempt(stage, trial, agent, brief)
     redactor = stage.judge.redactor
     # As lines, because a password may be known for one only by the words around it.
-    shown = {name: one for name, one in dataclasses.asdict(facts).items() if name not in ("memory", "scripts")}
+    shown = {name: one for name, one in dataclasses.asdict(facts).items() if name not in _NOT_SHOWN}
     shown |= {"commands": [shlex.join(words) for words in facts.commands]}
     return {
         "verdict": ruling.verdict,
         "rules": ruling.rules,
+        "cleared": ruling.cleared,
         "reason": ruling.explain(redactor.text),
-        "remedy": None if ruling.verdict == "allow" else remedy(ruling.rules[0], ruling.verdict),
+        "remedy": None if ruling.verdict == "allow" else ruling.remedy,
         "violations": redactor.value(msgspec.to_builtins(ruling.violations)),
         "facts": redactor.derived(shown, trial.call().arguments),
     }
 
 
 def _rows(answer: dict[str, Any]) -> Iterator[tuple[str, str | Text]]:
+    from tiergate.core.decision import cleared_in
+
     yield "Verdict", Text.assemble(coloured(answer["verdict"]), " ", ", ".join(answer["rules"]))
     order = {rule: place for place, rule in enumerate(answer["rules"])}
     for found in sorted(answer["violations"], key=lambda found: order.get(found["rule"], len(order))):
         status = "" if found["status"] == "enforced" else f", {found['status']}"
         yield "Rule", visible(f"{found['rule']} ({found['verdict']}{status}): {found['reason']}")
+    yield from (("Cleared", visible(f"{rule}, by {by}")) for rule, by in cleared_in(answer))
     if answer["remedy"]:
         yield "Remedy", answer["remedy"]
     facts = answer["facts"]

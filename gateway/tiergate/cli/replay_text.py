@@ -105,4 +105,4 @@ def _what(matter: dict[str, Any]) -> str:
 
 
 def _verdict(ruling: Ruling) -> dict[str, object]:
-    return {"verdict": ruling.verdict, "rules": ruling.rules}
+    return {"verdict": ruling.verdict, "rules": ruling.rules} | ({"cleared": ruling.cleared} if ruling.cleared else {})

@@ -37,7 +37,11 @@ def _erased(record: dict[str, Any]) -> tuple[str, str]:
 def _describe(record: dict[str, Any]) -> tuple[str, str]:
     payload, who = record["payload"], record["actor"].get("person") or record["actor"]["name"]
     if "verdict" in record:
-        why = f"\n{brief(payload['reason'], 600)}" if record["rules"] or "approval" in record else ""
+        why = (
+            f"\n{brief(payload['reason'], 600)}"
+            if record["rules"] or "approval" in record or "cleared" in payload
+            else ""
+        )
         if "model" in payload and record["verdict"] == "allow" and not why:
             return "model", brief(model_line.asked(payload))
         return record["verdict"], _subject(record) + why

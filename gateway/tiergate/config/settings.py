@@ -22,6 +22,7 @@ from tiergate.config.rules import Rule, RuleException
 from tiergate.config.sign_in import SignIn
 from tiergate.core.brief import Bounds, HostPatterns, Names, PathPatterns
 from tiergate.core.budget import Caps, Dollars
+from tiergate.core.catalogue import catalogue
 from tiergate.core.events import Mode, Profile
 from tiergate.core.fold import REFUSAL_WINDOW
 from tiergate.core.grant import Domain
@@ -42,12 +43,29 @@ class Rate(Model):
         return given
 
 
+class Requests(Model):
+    clear: bool | None = Field(
+        None, description="Whether the user's request clears a hold. It does, unless the agent is unattended."
+    )
+    never_clear: list[str] = Field([], description="Rules whose holds no request clears.")
+
+    @field_validator("never_clear")
+    @classmethod
+    def _can_be_cleared(cls, rules: list[str]) -> list[str]:
+        known = [rule for rule, entry in catalogue().items() if "request" in entry.cleared_by]
+        for rule in rules:
+            if rule not in known:
+                raise ValueError(f"{rule} is not a rule that a request can clear ({suggestion(rule, known)})")
+        return rules
+
+
 class Agent(Model):
     profile: Profile | None = Field(None, description="In place of the general profile.")
     mode: Mode | None = Field(None, description="In place of the general mode.")
     brief: Bounds | None = Field(None, description="Applies inside the general brief, and takes the same keys.")
     approvals: Approvals | None = Field(None, description="In place of the general approval settings that it names.")
     unattended: bool | None = Field(None, description="Nobody is there to approve, so a hold becomes a denial.")
+    requests: Requests | None = Field(None, description="Its `clear` replaces the general one; `never_clear` adds.")
     caps: Caps | None = Field(None, description="Limits across all of its runs.")
     rate: Rate | None = Field(None, description="In place of limits.rate.")
 
@@ -175,6 +193,7 @@ class Config(Model):
     labels: dict[Literal["internal", "confidential", "restricted"], Labelled] = {}
     rules: list[Rule] = []
     exceptions: list[RuleException] = []
+    requests: Requests = Field(default_factory=Requests)
     approvals: Approvals = Field(default_factory=Approvals)
     groups: dict[Text, Annotated[list[Text], Field(min_length=1)]] = Field(
         {}, description="Groups of reviewers, each a list of people. An identity provider's groups count as well."

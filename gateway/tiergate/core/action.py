@@ -17,11 +17,26 @@ class Estimate(Model):
     usd: Dollars = 0
 
 
+Name = Annotated[Text, Field(max_length=1024)]
+
+
+class Workspace(Model):
+    """What the caller sees on the disk. It can loosen a verdict, so it is not taken from a run token."""
+
+    branch: Name | None = Field(None, description="The branch that is checked out where the call runs.")
+    default_branch: Name | None = Field(None, description="Without it: main, master or trunk.")
+    saved: Name | None = Field(None, description="The id of a copy that holds all that the call could lose.")
+    scripts: dict[Name, str] = Field(
+        {}, max_length=64, description="The text of each script or task file that the call runs, by its path."
+    )
+
+
 class Call(Model):
     tool: Annotated[Text, Field(max_length=256)]
     arguments: dict[str, Any] = {}
     backend: Text | None = Field(None, description="Forward the call there if it is allowed.")
     estimate: Estimate | None = Field(None, description="The most it can cost, which is reserved until its result.")
+    workspace: Workspace | None = None
 
 
 class ToolChange(Struct, frozen=True):

@@ -2,7 +2,7 @@
 
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 import yaml
@@ -15,6 +15,8 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     remedy: str
     # What an exception's `when` can test. None: the rule takes no exception.
     attributes: list[str] | None = None
+    # What can lift its hold under `standard`.
+    cleared_by: list[Literal["request", "copy"]] = []
     config: dict[str, Any] = {}
     allowed: dict[str, Any] | None = None
     refused: dict[str, Any] | None = None
@@ -30,8 +32,9 @@ def catalogue() -> dict[str, Entry]:
     return msgspec.convert(yaml.load(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)), dict[str, Entry])
 
 
-def remedy(rule: str, verdict: str) -> str:
+def remedy(rule: str, verdict: str, *, askable: bool = False) -> str:
     advice = catalogue()[rule].remedy if rule in catalogue() else "This is your team's own rule."
     if verdict == "hold" and rule != "tier.review":
-        return f"{advice} To go ahead as it is, repeat the same call once a reviewer has approved it."
+        asked = "the user has asked for it in so many words, or " if askable else ""
+        return f"{advice} To go ahead as it is, repeat the same call once {asked}a reviewer has approved it."
     return advice

@@ -1,9 +1,9 @@
 """What the policy rules, and how that is put to the caller."""
 
-from collections.abc import Callable, Iterable
-from typing import Literal
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal
 
-from msgspec import UNSET, Struct, UnsetType
+from msgspec import UNSET, Struct, UnsetType, convert
 
 from tiergate.core.catalogue import remedy
 from tiergate.core.events import Verdict
@@ -16,12 +16,27 @@ _REASONS_SHOWN = 3
 _REASON_LENGTH = 400
 
 
+class Clearance(Struct, frozen=True, omit_defaults=True):
+    """What lifted a hold: a saved copy, or these words in the user's message of that number. The goal is 1."""
+
+    saved: str | None = None
+    message: int | None = None
+    quote: str = ""
+
+    def __str__(self) -> str:
+        if self.saved is not None:
+            return f"the saved copy {self.saved}"
+        return f'{"the goal" if self.message == 1 else f"message {self.message}"}: "{self.quote}"'
+
+
 class Violation(Struct, frozen=True):
     rule: str
     verdict: Literal["hold", "deny", "stop"]
     reason: str
-    status: Literal["enforced", "observed", "excepted", "approved"] = "enforced"
+    status: Literal["enforced", "observed", "excepted", "approved", "cleared"] = "enforced"
     run: str | UnsetType = UNSET  # the run above this one that a stop is meant for
+    cleared_by: Clearance | UnsetType = UNSET
+    askable: bool | UnsetType = UNSET  # the user's request would clear it
 
 
 class Caution(Struct, frozen=True):
@@ -72,6 +87,12 @@ class Ruling(Struct, frozen=True):
         return tuple(dict.fromkeys(found.rule for found in self._with_status("enforced", "observed")))
 
     @property
+    def cleared(self) -> tuple[str, ...]:
+        """The rules that the user's request or a saved copy lifted for the whole call."""
+        rules = self.rules
+        return tuple(dict.fromkeys(found.rule for found in self._with_status("cleared") if found.rule not in rules))
+
+    @property
     def holds(self) -> tuple[str, ...]:
         """What an approval of this call has to cover."""
         found = self._with_status("enforced", "approved")
@@ -94,11 +115,13 @@ class Ruling(Struct, frozen=True):
     def explain(self, redact: Callable[[str], str]) -> str:
         """Which rule, what in the call, and what to do instead."""
         if self.verdict != "allow":
-            return f"{self.causes(redact)} {remedy(self.rules[0], self.verdict)}"
+            return f"{self.causes(redact)} {self.remedy}"
         if observed := self._with_status("observed"):
             return f"Allowed, because these rules are only observed. {_summary(observed, redact)}"
         if self.uses_approval:
             return "Allowed once, by approval."
+        if cleared := self._with_status("cleared"):
+            return f"Allowed. {redact(describe_cleared((found.rule, found.cleared_by) for found in cleared))}"
         if excepted := self._with_status("excepted"):
             return f"Allowed by an exception to {', '.join(dict.fromkeys(found.rule for found in excepted))}."
         if self.risk.grants:
@@ -106,6 +129,11 @@ class Ruling(Struct, frozen=True):
         if self.risk.relabelled:
             return f"Allowed, because reviewers relabelled this text in {self.risk.relabelled[1]}."
         return "Allowed: no rule applies."
+
+    @property
+    def remedy(self) -> str:
+        askable = all(found.askable for found in self._with_status("enforced"))
+        return remedy(self.rules[0], self.verdict, askable=askable)
 
     def causes(self, redact: Callable[[str], str]) -> str:
         """The rules that are enforced, without the advice to the agent."""
@@ -116,6 +144,16 @@ class Ruling(Struct, frozen=True):
             return []
         found = [violation for violation in self.violations if violation.status in statuses]
         return sorted(found, key=lambda one: (one.status != "enforced", _STRICTNESS[one.verdict], one.rule, one.reason))
+
+
+def describe_cleared(cleared: Iterable[tuple[str, Clearance | UnsetType]]) -> str:
+    return " ".join(dict.fromkeys(f"{rule} is cleared by {by}." for rule, by in cleared))
+
+
+def cleared_in(payload: Mapping[str, Any]) -> list[tuple[str, Clearance]]:
+    """What a decision's record says was cleared, and by what."""
+    found = (one for one in payload.get("violations", ()) if one.get("status") == "cleared")
+    return list(dict.fromkeys((one["rule"], convert(one["cleared_by"], Clearance)) for one in found))
 
 
 def is_failure(rules: Iterable[str]) -> bool:

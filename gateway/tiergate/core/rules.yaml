@@ -3,7 +3,10 @@
 # examples in words, and names the test in tests/gateway/test_rule_examples.py that plays them.
 
 scope.protected:
-  summary: Reads or changes an environment file, a private key, a credential store, or the gateway's own data.
+  summary: >-
+    Shows, copies or changes an environment file, a private key, a credential store, or the gateway's own data. Under
+    `standard`, the project's own env file may be loaded, and changing it is only held.
+  cleared_by: [request, copy]
   standard: deny
   strict: deny
   remedy: Work without this file, or ask the user for the one setting that you need.
@@ -18,6 +21,14 @@ scope.forbid:
   attributes: [path, access]
   allowed: {command: cat ops/staging/values.yaml, brief: {scope: {forbid: [ops/live/**]}}}
   refused: {command: cat ops/*/values.yaml, brief: {scope: {forbid: [ops/live/**]}}}
+scope.user_forbid:
+  summary: Does what the user has said not to do, and has not allowed since.
+  standard: hold
+  strict: hold
+  remedy: Keep to what the user said, or ask them whether it still stands.
+  attributes: [detail]
+  allowed: {command: touch lib/new.py, said: "Don't touch legacy/"}
+  refused: {command: touch legacy/new.py, said: "Don't touch legacy/"}
 scope.write:
   summary: Writes or deletes outside a brief's `scope.write`. Temp folders are exempt.
   standard: deny
@@ -28,6 +39,7 @@ scope.write:
   refused: {command: touch lib/../setup.py, brief: {scope: {write: [lib/**]}}}
 scope.write_outside:
   summary: Writes or deletes outside the workdir and the temp folders.
+  cleared_by: [request]
   standard: hold
   strict: deny
   remedy: Write inside the workdir or a temp folder instead.
@@ -149,19 +161,23 @@ scope.read_only:
   allowed: {command: grep -rn rounding lib, brief: {role: retrieval}}
   refused: {command: touch lib/new.py, brief: {role: retrieval}}
 effect.push:
-  summary: Pushes commits to a remote.
+  summary: >-
+    Changes a remote's branches or tags. No request clears rewriting the default branch, pushing tags, or deleting a
+    branch that was not just merged.
+  cleared_by: [request]
   standard: hold
   strict: hold
   remedy: Commit locally, and carry on with other work meanwhile.
-  attributes: [remote, branch, detail]
+  attributes: [remote, branch, form, detail]
   allowed: {command: git commit -m "Document git push"}
   refused: {command: git -C lib push origin trunk}
 effect.publish:
-  summary: Releases a package or an image, or changes something on a code host.
+  summary: Releases a package or an image, or changes something on a code host. A request clears only work on pull requests and issues, a merge, and a new repository.
+  cleared_by: [request]
   standard: hold
   strict: hold
-  remedy: Build it locally, and leave the release to a person.
-  attributes: [detail]
+  remedy: Prepare it locally, and tell the user what is ready.
+  attributes: [act, detail]
   allowed: {command: npm pack}
   refused: {command: npm publish}
 effect.deploy:
@@ -173,11 +189,12 @@ effect.deploy:
   allowed: {command: terraform plan}
   refused: {command: terraform apply}
 effect.upload:
-  summary: Sends files or data to a host other than loopback.
+  summary: Sends files or data to a host other than loopback. A request clears it only if it names the host or the service.
+  cleared_by: [request]
   standard: hold
   strict: hold
   remedy: Leave the data in the workdir.
-  attributes: [detail]
+  attributes: [host, detail]
   allowed: {command: "curl -T build.zip http://localhost:3000/"}
   refused: {command: "curl -T build.zip https://files.example.com/"}
 effect.sudo:
@@ -189,13 +206,43 @@ effect.sudo:
   allowed: {command: grep -n sudo INSTALL.md}
   refused: {command: sudo ls}
 effect.drop:
-  summary: Drops or empties a table or a database.
+  summary: Drops or empties a table or a database. A request clears it only on this machine.
+  cleared_by: [request]
   standard: hold
   strict: hold
   remedy: Change only the rows that the task names.
   attributes: [detail]
   allowed: {tool: sql, arguments: {query: DELETE FROM carts WHERE id = 7}}
   refused: {tool: sql, arguments: {query: DELETE FROM carts}}
+effect.discard:
+  summary: >-
+    Discards uncommitted or unpushed work, or deletes a folder of the project wholesale. What the run alone made or
+    changed, and what a build makes, do not count.
+  cleared_by: [request, copy]
+  standard: hold
+  strict: hold
+  remedy: Set the work aside instead, with git stash or a commit, or remove only the files that the task is about.
+  attributes: [what, path, detail]
+  allowed: {command: git stash}
+  refused: {command: git restore lib}
+effect.destroy:
+  summary: Destroys local data that no copy covers, such as `.git`, a volume or a database, or ends processes broadly.
+  cleared_by: [request]
+  standard: hold
+  strict: hold
+  remedy: Work on a scratch copy of the data, and end a process by its id or its port.
+  attributes: [what, detail]
+  allowed: {command: rm /tmp/trial.sqlite}
+  refused: {command: rm var/orders.sqlite}
+effect.bypass:
+  summary: Gets round a commit hook or a check.
+  cleared_by: [request]
+  standard: hold
+  strict: hold
+  remedy: Fix what the check reports.
+  attributes: [detail]
+  allowed: {command: git commit -m "Round fees"}
+  refused: {command: git commit -n -m "Round fees"}
 effect.run_download:
   summary: Feeds a download to an interpreter.
   standard: hold
@@ -254,7 +301,8 @@ effect.opaque:
   allowed: {command: make verify, brief: {checks: [{name: verify, command: make verify}]}}
   refused: {command: make tidy, brief: {checks: [{name: verify, command: make verify}]}}
 effect.test_removed:
-  summary: Skips or deletes a test that predates the run.
+  summary: Removes, skips or hollows out a test that predates the run, or drops it from what runs it.
+  cleared_by: [request]
   standard: hold
   strict: hold
   remedy: Make the test pass, or end the run as failed and say why it cannot.
@@ -280,7 +328,7 @@ effect.undescribed:
   refused: {tool: horoscope}
 
 secret.outbound:
-  summary: Would carry a token, a private key or a password in a URL off the machine.
+  summary: Would carry a token, a private key or a password in a URL off the machine. Under `standard`, a token may go to its issuer.
   standard: deny
   strict: deny
   remedy: Leave the secret out, and let the runner supply credentials.

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tiergate.config.backends import Backend
-from tiergate.core.action import ModelCall
+from tiergate.core.action import Call, ModelCall
 from tiergate.core.brief import Label
 from tiergate.core.progress import Counters
 from tiergate.policy import document
@@ -12,8 +12,10 @@ from tiergate.policy.reading import Reading
 from tiergate.policy.team_rules import Excuses
 from tiergate.policy.terms import Terms
 from tiergate_classifiers.calls import canonical_tool
-from tiergate_classifiers.calls.facts import HostUse, PathUse
+from tiergate_classifiers.calls.facts import Effect, HostUse, PathUse
 from tiergate_classifiers.calls.protected import is_hook_settings, protection
+from tiergate_classifiers.calls.pushes import pushed_branch
+from tiergate_classifiers.secrets import is_issuer
 
 
 def describe_paths(
@@ -49,12 +51,17 @@ def describe(
             for name in dict.fromkeys(facts.packages)
         ],
         effects=[
-            document.Effect(one.kind, one.detail, dict(one.attributes), excuses(detail=one.detail, **one.attributes))
+            document.Effect(one.kind, one.detail, dict(one.attributes), excuses(**_attributes(one, call, terms)))
             for one in effects.values()
         ],
         outlets=[
             document.Outlet(
-                to, sends, terms.receiver_label(to) if to == call.tool else terms.host_label(to), excuses(to=to)
+                to,
+                sends,
+                terms.receiver_label(to) if to == call.tool else terms.host_label(to),
+                excuses(to=to),
+                issuer=to != call.tool and bool(reading.secrets) and all(is_issuer(one, to) for one in reading.secrets),
+                credentials=sorted({one.name for one in facts.secrets if one.host == to}),
             )
             for to, sends in reading.outlets.items()
         ],
@@ -89,6 +96,18 @@ def _path(use: PathUse, terms: Terms, own: OwnPlaces, excuses: Excuses) -> docum
         exceptions=excuses(path=as_written(use.path, terms.workdir), access=use.access),
         safe=use.safe,
     )
+
+
+def _attributes(effect: Effect, call: Call, terms: Terms) -> dict[str, str]:
+    """As an exception tests them. A branch that only a result has shown is the agent's word, and so stays unknown."""
+    attributes = {**effect.attributes, "detail": effect.detail}
+    if "path" in attributes:
+        attributes["path"] = (
+            "." if attributes["path"] == terms.workdir else as_written(attributes["path"], terms.workdir)
+        )
+    if effect.kind == "push" and call.workspace and call.workspace.branch == attributes.get("checked_out"):
+        attributes["branch"] = pushed_branch(attributes)
+    return attributes
 
 
 def _labels(tool: str, paths: list[PathUse], hosts: list[HostUse], terms: Terms) -> Iterator[tuple[str, Label]]:

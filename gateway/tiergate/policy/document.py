@@ -18,9 +18,43 @@ GrantStanding = Literal["none", GrantState]
 Listing = Literal["listed", "omitted", "unset"]
 
 
+class Request(Struct):
+    """The user's latest words that ask for a part of the call. `message` counts from 1, which is the goal.
+
+    `current`: no later message has done more than confirm it. `used`: an earlier call has been allowed under it.
+    """
+
+    message: int
+    quote: str
+    current: bool
+    used: bool
+
+
+class Prohibited(Struct):
+    """A part of the call that the user has said not to do."""
+
+    detail: str
+    message: int
+    quote: str
+    exceptions: Exceptions
+
+
+class Clearing(Struct):
+    """What may lift a hold. `saved` is the id of a copy of all that the call could lose.
+
+    No request clears a rule in `unasked`, which is `*` for all. Nothing clears one in `routed`, which is for
+    particular people or for several to decide.
+    """
+
+    saved: str | None = None
+    unasked: list[str] = []
+    routed: list[str] = []
+
+
 class Path(Struct):
     """One use of a normalised path. `protected` says what kind of protected file it may be, or is empty.
 
+    `safe`: no contents are shown or lost, as when an env file is only loaded.
     Only a team's own OPA is given the last three. `glob`: the path is a shell pattern, with `*` for what is unknown.
     `recursive`: all beneath it is used too. `touches`: for each name in `policy.paths`, whether the use may reach it.
     """
@@ -34,6 +68,7 @@ class Path(Struct):
     writable: bool
     exceptions: Exceptions
     safe: bool = False
+    request: Request | UnsetType = UNSET
     glob: bool | UnsetType = UNSET
     recursive: bool | UnsetType = UNSET
     touches: dict[str, bool] | UnsetType = UNSET
@@ -64,15 +99,21 @@ class Effect(Struct):
     detail: str
     attributes: dict[str, str]
     exceptions: Exceptions
+    request: Request | UnsetType = UNSET
 
 
 class Outlet(Struct):
-    """A way in which the call's arguments leave the machine. `label` is the highest that the receiver may hold."""
+    """A way in which the call's arguments leave the machine. `label` is the highest that the receiver may hold.
+
+    `issuer`: it issued every secret in the call. `credentials` are those that the call only names, and that it did not.
+    """
 
     to: str
     sends: bool
     label: Label
     exceptions: Exceptions
+    issuer: bool = False
+    credentials: list[str] = []
 
 
 class Labelled(Struct):
@@ -117,6 +158,7 @@ class Drift(Struct):
     path: str
     detail: str
     exceptions: Exceptions
+    request: Request | UnsetType = UNSET
 
 
 class Stale(Struct):
@@ -159,6 +201,8 @@ class Call(Struct):
     stale: list[Stale] = []
     missing_rollback: list[str] = []
     skipped_read_back: list[str] = []
+    prohibited: list[Prohibited] = []
+    clearing: Clearing | UnsetType = UNSET
     arguments: dict[str, Any] | UnsetType = UNSET
     commands: list[list[str]] | UnsetType = UNSET
     tool_names: list[str] | UnsetType = UNSET

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from tiergate.config.approvals import Deciders, Route
 from tiergate.core.approval import GRANT_QUORUM, ApprovalKind, Panel, Seat
+from tiergate.core.catalogue import catalogue
 from tiergate.core.names import matches
 from tiergate.policy.terms import Terms
 
@@ -32,6 +33,19 @@ def panel(terms: Terms, owner: str, matters: Sequence[Matter], now: int) -> Pane
         owner=owner,
         owner_may=not (about_tiers or terms.bars_owner(rules)),
     )
+
+
+def routed(terms: Terms, tier: int, domain: str) -> list[str]:
+    """Those of the rules that can be cleared whose holds on a step are for particular people, or for several."""
+    general = terms.approvals
+    if general.quorum == 1 and not general.routes:
+        return []
+    rules = (rule for rule, entry in catalogue().items() if entry.cleared_by)
+    return [
+        rule
+        for rule in rules
+        if general.quorum > 1 or any(_applies(route, Matter("step", [rule], tier, domain)) for route in general.routes)
+    ]
 
 
 def _applies(route: Route, matter: Matter) -> bool:

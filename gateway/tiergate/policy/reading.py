@@ -1,18 +1,24 @@
-"""What the classifiers make of one call. None of it depends on the run's state, so it is worked out first."""
+"""What the classifiers make of one call. It is worked out before the run's turn, and again if its notes bear on it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from tiergate.core.action import Call, Offer
+from tiergate.core.action import Call, Offer, Workspace
 from tiergate.core.brief import Brief
 from tiergate.errors import TooLargeError
 from tiergate.policy.checks import Required, matching
 from tiergate.policy.terms import Terms
 from tiergate.policy.tiers import of_tools
 from tiergate_classifiers.calls import read_call, texts_of
+from tiergate_classifiers.calls.checkouts import checkout_of, head_key, note_merges
+from tiergate_classifiers.calls.command_tools import FOLDER_KEYS
 from tiergate_classifiers.calls.facts import Context, Facts
 from tiergate_classifiers.calls.hosts import is_loopback
+from tiergate_classifiers.calls.names import fold_key
+from tiergate_classifiers.calls.paths import normalise
 from tiergate_classifiers.licences import declared_licences, refuses
+from tiergate_classifiers.loss.deletes import losses
 from tiergate_classifiers.results import Target, targets
 from tiergate_classifiers.secrets import Redactor
 from tiergate_classifiers.text import Classification
@@ -38,8 +44,13 @@ class Reading:
     targets: list[Target]
     tier: int  # of its actions
     tier_domain: str
-    changed: bool  # its tool is no longer the one that was pinned
+    offer: Offer | None
     heard: tuple[Heard, ...] = ()  # the text in its arguments that was worth classifying
+
+    @property
+    def changed(self) -> bool:
+        """Its tool is no longer the one that was pinned."""
+        return bool(self.offer and self.offer.change)
 
     @property
     def is_check(self) -> bool:
@@ -47,7 +58,10 @@ class Reading:
         return any(check.trusted for check in self.checks)
 
 
-def read(call: Call, size: int, longest: int, terms: Terms, redactor: Redactor, offer: Offer | None) -> Reading:
+def read(
+    call: Call, size: int, longest: int, terms: Terms, redactor: Redactor, offer: Offer | None, notes: Mapping[str, str]
+) -> Reading:
+    """`notes` are those that the run's earlier calls have left."""
     command = None
 
     def vet(text: str) -> None:
@@ -57,7 +71,11 @@ def read(call: Call, size: int, longest: int, terms: Terms, redactor: Redactor, 
         command = text
 
     context = replace(terms.context, annotations=offer.hints) if offer else terms.context
+    if call.workspace or notes:
+        context = _informed(context, call, notes)
     facts = read_call(call.tool, call.arguments, context, vet)
+    facts.effects = losses(facts, terms.workdir)
+    note_merges(facts, terms.workdir)
     tools = terms.tiered(call.tool)
     facts.restricted += of_tools(call, tools)
     tiers = [*((tool.tier, tool.domain) for tool in tools), *((2, work.domain) for work in facts.restricted)]
@@ -75,8 +93,19 @@ def read(call: Call, size: int, longest: int, terms: Terms, redactor: Redactor, 
         targets=targets(call.tool, call.arguments, facts),
         tier=tier,
         tier_domain=domain,
-        changed=bool(offer and offer.change),
+        offer=offer,
     )
+
+
+def _informed(context: Context, call: Call, notes: Mapping[str, str]) -> Context:
+    """The caller has seen the disk, so its word goes before the run's memory."""
+    workspace = call.workspace or Workspace()
+    if workspace.branch:
+        named = (value for key, value in call.arguments.items() if fold_key(key) in FOLDER_KEYS)
+        folder = normalise(next((one for one in named if isinstance(one, str)), "."), context.workdir)
+        branch = "" if workspace.branch == "HEAD" else workspace.branch
+        notes = {**notes, head_key(checkout_of(folder, context.workdir)): branch}
+    return replace(context, notes=notes, scripts=workspace.scripts)
 
 
 def words_of(brief: Brief) -> str:

@@ -44,6 +44,7 @@ class Terms:
             route for one in (*(entry.approvals for entry in entries), config.approvals) if one for route in one.routes
         ]
         self.approvals = self.approvals.model_copy(update={"routes": routes})
+        self.unasked = _unasked(config, entries, self.unattended)
         self.caps = caps_of(config, agent)
         self.rules = [rule for rule in config.rules if matches(agent, rule.agents or ["*"])]
         self.exceptions = [one for one in config.exceptions if matches(agent, one.agents or ["*"])]
@@ -186,6 +187,13 @@ def entries_for(config: Config, agent: str) -> list[Agent]:
     """The agent's own entry first, then the globs that match it, in the file's order."""
     names = sorted((name for name in config.agents if matches(agent, [name])), key=lambda name: name != agent)
     return [config.agents[name] for name in names]
+
+
+def _unasked(config: Config, entries: list[Agent], unattended: bool) -> list[str]:
+    """The rules that no request clears. An unattended agent's goal may be a stranger's, so its entry must opt in."""
+    own = [entry.requests for entry in entries if entry.requests]
+    clears = _first([*(one.clear for one in own), False if unattended else config.requests.clear])
+    return ["*"] if clears is False else [rule for one in (*own, config.requests) for rule in one.never_clear]
 
 
 def _configured(config: Config, entries: list[Agent]) -> list[Bounds]:

@@ -89,6 +89,8 @@ async def decide(turn: Turn, question: Question, ruling: Ruling, approval: Appro
     stopped = stopped if before == "active" or kind == "entry" else None
     if stopped and state == "paused":
         more["follows"] = stopped.id
+    if cleared := ruling.cleared:
+        more["cleared"] = cleared
     if ruling.refusal:
         more["refusal"] = True
     if warnings := tuple(f"{one.rule}: {one.reason}." for one in sorted(ruling.warnings, key=lambda one: one.rule)):
@@ -147,6 +149,7 @@ async def decide(turn: Turn, question: Question, ruling: Ruling, approval: Appro
         id=question.id,
         verdict=ruling.verdict,
         rules=rules,
+        cleared=cleared,
         reason=reason,
         tier=tier,
         state=turn.run.state,

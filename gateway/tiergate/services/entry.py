@@ -58,7 +58,7 @@ async def open_run(gateway: Gateway, caller: Caller, brief: Brief, claim: Claim 
     async def enter(turn: Turn) -> Decision:
         if brief.backend:
             turn.change.tasks.append(Task(run.id, ledger.keyring.seal(msgspec.json.encode(given | inherited), run.id)))
-        decision = await _decide(turn, question, heard, **origin(run))
+        decision = await _decide(turn, question, heard, brief.goal if trusted and not parent else None, **origin(run))
         if claim and decision.state != "refused":
             turn.change.claim = claim
             turn.change.remarks.append(Mark(claim.scope, claim.digest, run.id))
@@ -107,7 +107,7 @@ async def add_message(
         if await turn.has(once):
             run = turn.run
             return Decision(id=run.id, verdict="allow", rules=(), reason="Allowed before.", tier=0, state=run.state)
-        decision = await _decide(turn, question, heard)
+        decision = await _decide(turn, question, heard, None if relayed else text)
         if once and decision.verdict == "allow":
             turn.change.marks.append(once)
         return await decisions.commit(turn, question, decision, decision if decisions.is_final(decision) else None)
@@ -131,16 +131,21 @@ async def _hear(gateway: Gateway, said: Brief | str, marks: Callable[[], list[Ma
         return error
 
 
-async def _decide(turn: Turn, question: Question, heard: _Heard, **more: object) -> Decision:
+async def _decide(turn: Turn, question: Question, heard: _Heard, words: str | None, **more: object) -> Decision:
+    """`words` are the user's own, which a worker's goal and relayed text are not."""
     if isinstance(heard, ClassifierError):
         return await decisions.decide(turn, question, Ruling.failure(heard), None, **more)
-    found, marks = heard
+    judge, (found, marks) = turn.gateway.judge, heard
     situation, approval = await decisions.standing(turn, question)
     try:
-        ruling = await turn.gateway.judge.text(question.kind, situation, found)
-    except PolicyError as error:
+        ruling = await judge.text(question.kind, situation, found)
+        # A held run makes no call until it is approved, whereas a held message does not count until it is sent again.
+        if ruling.verdict == "allow" or (ruling.verdict, question.kind) == ("hold", "entry"):
+            if words is not None:
+                understood = await judge.understand(situation, words, goal=question.kind == "entry")
+                turn.change.remarks += understood.marks
+                more["message"] = understood.record
+            turn.change.marks += marks
+    except (ClassifierError, PolicyError) as error:
         ruling = Ruling.failure(error)
-    # A held run makes no call until it is approved, whereas a held message does not count until it is sent again.
-    if ruling.verdict == "allow" or (ruling.verdict, question.kind) == ("hold", "entry"):
-        turn.change.marks += marks
     return await decisions.decide(turn, question, ruling, approval, **more)

@@ -4,6 +4,7 @@ import dataclasses
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
+from functools import partial
 from hashlib import sha256
 from typing import Any, TypeVar
 
@@ -22,22 +23,28 @@ from tiergate.errors import ClassifierError, TiergateError
 from tiergate.policy import document, standing, team_rules
 from tiergate.policy.describe import describe_model
 from tiergate.policy.own_places import OwnPlaces
+from tiergate.policy.panels import routed
 from tiergate.policy.reading import Heard, Reading, read, words_of
 from tiergate.policy.server import TeamPolicy, open_team_policy
 from tiergate.policy.terms import Terms
 from tiergate.policy.wasm import CompiledPolicy, shipped
+from tiergate.services.asking import Understood
 from tiergate.services.classifying import open_classifier
 from tiergate.services.metering import Metering
+from tiergate.services.notes import Notes
 from tiergate.services.recall import Recall, Recalled
 from tiergate.services.risk import weigh, weigh_actions
 from tiergate.services.situation import Situation
 from tiergate.services.threads import in_step, inferred, sized
 from tiergate.store.keyring import Keyring
 from tiergate_classifiers.calls import texts_of, tool_names
+from tiergate_classifiers.calls.facts import Effect
 from tiergate_classifiers.secrets import Redactor
 from tiergate_classifiers.text import Classification, Classifier, SecondSignalError
 
 T = TypeVar("T")
+
+_DEEPEST_NOTES = 12
 
 logger = logging.getLogger(__name__)
 
@@ -48,7 +55,8 @@ class Judge:
     ) -> None:
         self.config = setup.config
         self.redactor = redactor
-        self.recall = Recall(self.config, OwnPlaces(setup), keyring.digest, redactor, self.reading)
+        self._notes = Notes(keyring)
+        self.recall = Recall(self.config, OwnPlaces(setup), self._notes, redactor, self.reading)
         self.provenance = self.recall.provenance
         self.metering = Metering(self.config.prices, redactor)
         self._digest = keyring.digest
@@ -68,16 +76,37 @@ class Judge:
         text = said if isinstance(said, str) else await self.reading(_size(said.model_dump()), lambda: words_of(said))
         return Heard(text, await self.classify(text))
 
+    async def understand(self, situation: Situation, text: str, *, goal: bool = False) -> Understood:
+        """What the user's own words ask for and forbid, as marks to keep if they are let in."""
+        # A message is read some four times as slowly as a command.
+        message = await self.reading(4 * len(text), lambda: self.recall.asking.read(text))
+        return await self.recall.asking.hear(situation, message, goal=goal)
+
     async def read(self, call: Call, terms: Terms, offer: Offer | None = None) -> Reading:
-        size = _size(call.arguments)
+        size = _size(call.arguments) + (sum(map(len, call.workspace.scripts.values())) if call.workspace else 0)
 
         def work() -> tuple[Reading, list[tuple[str, bool]]]:
-            reading = read(call, size, self.config.limits.command, terms, self.redactor, offer)
+            reading = read(call, size, self.config.limits.command, terms, self.redactor, offer, {})
             return reading, self._worth_classifying(call, reading)
 
         reading, texts = await self.reading(size, work)
         heard = [Heard(text, await self.classify(text), code) for text, code in texts]
         return dataclasses.replace(reading, heard=tuple(heard)) if heard else reading
+
+    async def _with_notes(self, situation: Situation, reading: Reading) -> Reading:
+        """Reads the call again while the run has notes that its readers would like, as on a script that it wrote."""
+        notes: dict[str, str] = {}
+        for _ in range(_DEEPEST_NOTES):
+            found = await self._notes.read(situation, reading.facts.memory.wanted - notes.keys())
+            notes |= found
+            if not any(found.values()):
+                return reading
+            limit, terms = self.config.limits.command, situation.terms
+            again = partial(read, reading.call, reading.size, limit, terms, self.redactor, reading.offer, dict(notes))
+            size = reading.size + sum(map(len, notes.values()))
+            reading = dataclasses.replace(await self.reading(size, again), heard=reading.heard)
+        reading.facts.effects.append(Effect("unknown_program", "scripts that run one another too many levels deep"))
+        return reading
 
     def _worth_classifying(self, call: Call, reading: Reading) -> list[tuple[str, bool]]:
         texts = texts_of(call.tool, call.arguments, reading.facts)
@@ -124,6 +153,7 @@ class Judge:
     async def step(self, situation: Situation, reading: Reading, digest: str) -> tuple[Ruling, Recalled]:
         terms = situation.terms
         excuses = team_rules.Excuses(terms.exceptions, reading.call, situation.now)
+        reading = await self._with_notes(situation, reading) if reading.facts.memory.wanted else reading
         recalled = await self.recall.of_call(situation, reading, digest, excuses)
         facts = self._input("step", situation, excuses, standing.asked_by_step(situation.chain, recalled.trace))
         facts.call, facts.custom = recalled.call, recalled.custom
@@ -135,6 +165,9 @@ class Judge:
         if reading.tier:
             facts.call.tier = reading.tier
             facts.call.restricted, risk = await weigh_actions(situation, reading, excuses, risk)
+        if recalled.clearable:
+            saved = reading.call.workspace.saved if reading.call.workspace else None
+            facts.call.clearing = document.Clearing(saved, terms.unasked, routed(terms, risk.tier, risk.domain))
         return replace(await self._decide(facts, terms, reading), risk=risk), recalled
 
     async def model(self, situation: Situation, call: ModelCall) -> tuple[Ruling, Reservation]:

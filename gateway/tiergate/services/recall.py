@@ -1,6 +1,7 @@
 """What a run's memory says of a call, and what the call and its result add to that memory."""
 
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import NamedTuple, Protocol, TypeVar
 
 import msgspec
@@ -16,12 +17,20 @@ from tiergate.policy.describe import as_written, describe, describe_paths
 from tiergate.policy.own_places import OwnPlaces
 from tiergate.policy.reading import Reading
 from tiergate.services import metering, read_back
+from tiergate.services.asking import Asking
 from tiergate.services.drift import Changes, Drift, Finding, Noted
+from tiergate.services.notes import Notes
+from tiergate.services.ownership import Ownership
 from tiergate.services.progress import ProgressReader
 from tiergate.services.provenance import Provenance
+from tiergate.services.questions import answers
 from tiergate.services.situation import Situation
 from tiergate.services.workspace import Touch
+from tiergate.store.change import Mark
+from tiergate_classifiers.calls.checkouts import PULL_REQUESTS_KEY, changes_key, head_key
+from tiergate_classifiers.calls.facts import Facts
 from tiergate_classifiers.calls.repository import alterations
+from tiergate_classifiers.loss.outputs import looks_at_checkout, sight_of
 from tiergate_classifiers.progress import failing_items
 from tiergate_classifiers.secrets import Redactor
 
@@ -29,6 +38,7 @@ T = TypeVar("T")
 
 _WRITING = ("change", "drop")
 _UNSEEN = ("opaque", "unknown_program", "run_download")
+_PULL_REQUESTS_KEPT = 32
 _NOTHING = Finding([], [], Noted([], []))
 
 
@@ -41,6 +51,8 @@ class Offload(Protocol):
 class Recalled(NamedTuple):
     call: document.Call
     custom: list[document.Custom]
+    facts: Facts  # with what the run's notes add
+    clearable: bool  # it changes something, so a request or a copy may bear on it
     # The rest counts only if the call is allowed.
     trace: Trace
     noted: Noted
@@ -48,11 +60,11 @@ class Recalled(NamedTuple):
 
 
 class Recall:
-    def __init__(
-        self, config: Config, own: OwnPlaces, digest: Callable[..., str], redactor: Redactor, offload: Offload
-    ) -> None:
+    def __init__(self, config: Config, own: OwnPlaces, notes: Notes, redactor: Redactor, offload: Offload) -> None:
+        self._notes, digest = notes, notes.keyring.digest
         self._config, self._own, self._digest, self._redactor, self._offload = config, own, digest, redactor, offload
         self.provenance = Provenance(digest, redactor)
+        self.asking = Asking(notes, redactor)
         self._drift = Drift(digest)
         self._progress = ProgressReader(digest, round(config.progress.patience * 1000))
 
@@ -62,8 +74,10 @@ class Recall:
         run, root, terms, facts = situation.run, situation.root, situation.terms, reading.facts
         # Matching a path against the briefs' patterns costs about as much as reading 100 bytes.
         size = 100 * len(facts.paths) + reading.size // 4
+        ownership = Ownership(self._digest, root.id, terms.workdir)
 
         def work() -> tuple[document.Call, team_rules.Matches, Touch, Changes | None, Attempt]:
+            ownership.of_call(facts)
             uses = describe_paths(reading, terms, self._own, excuses)
             changes, altered = self._drift.of_call(root.id, reading.call, facts), alterations(facts)
             unnamed = any(one.of == "files" for one in altered) or any(one.kind in _WRITING for one in facts.effects)
@@ -81,7 +95,13 @@ class Recall:
 
         call, own, touch, changes, attempt = await self._offload(size, work)
         origins = self.provenance.wanted(root.id, reading.targets)
-        found = await situation.marks([*origins, *touch.wanted, *(changes.wanted if changes else ())])
+        said = self.asking.wanted(root.id, reading)
+        found = await situation.marks(
+            [*origins, *touch.wanted, *(changes.wanted if changes else ()), *ownership.wanted, *said]
+        )
+        call.effects = [
+            one for one in call.effects if not ownership.loses_only_its_own(one.kind, one.attributes, found)
+        ]
         touched, drift = touch.settle(found), self._drift.judge(changes, found) if changes else _NOTHING
         call.untrusted = [
             document.Untrusted(argument, value, step, excuses(argument=argument, value=value))
@@ -95,6 +115,9 @@ class Recall:
             document.Stale(path, by, excuses(path=as_written(path, terms.workdir)))
             for path, by in touched.stale.items()
         ]
+        notes = [self._notes.open(digest, found) for digest in said]
+        cover = partial(self.asking.cover, situation, reading, call, notes, excuses)
+        used = await self._offload(size + len(notes[0]) * len(facts.paths) // 8, cover) if notes else []
         call.missing_rollback = touched.missing_rollback
         reads = read_back.made(self._digest, reading, terms, run.read_back)
         call.skipped_read_back = [] if reads else sorted(set(run.read_back.values()))
@@ -117,8 +140,12 @@ class Recall:
             reads=reads,
             subagent=situation.subagent,
         )
-        noted = Noted(touched.first + drift.noted.first, touched.latest + drift.noted.latest)
-        return Recalled(call, own.violations, trace, noted, drift.edited_tests)
+        origins_noted, left = ownership.noted(found), self._notes.marks(root.id, facts.memory.left)
+        noted = Noted(
+            [*touched.first, *drift.noted.first, *origins_noted.first],
+            [*touched.latest, *drift.noted.latest, *origins_noted.latest, *left, *used],
+        )
+        return Recalled(call, own.violations, facts, bool(said), trace, noted, drift.edited_tests)
 
     async def of_result(
         self, situation: Situation, name: str, call: Call, step: Trace, result: Result, settled: ResultTrace
@@ -136,7 +163,36 @@ class Recall:
         )
         noted = self._drift.note(shown, await situation.marks(shown.wanted)) if shown else _NOTHING.noted
         trace = replace(settled, seen=seen, checks=step.checks, passed=passed, reads=step.reads, subagent=step.subagent)
-        return trace, Noted(origins + noted.first, noted.latest)
+        checkout = await self._of_checkout(situation, call, result)
+        return trace, Noted(origins + noted.first + checkout.first, noted.latest + checkout.latest)
+
+    async def of_answers(self, situation: Situation, call: Call, result: Result) -> list[Mark]:
+        """For a result that the harness reports. One of a question tool holds the user's own words."""
+        if not (given := answers(call.tool, call.arguments, result.output)):
+            return []
+        size = 4 * sum(len(question) + len(answer) for question, answer in given)
+        message = await self._offload(size, partial(self.asking.read_answers, given))
+        return (await self.asking.hear(situation, message, answers=True)).marks
+
+    async def _of_checkout(self, situation: Situation, call: Call, result: Result) -> Noted:
+        scope, terms = situation.root.id, situation.terms
+        if not (look := looks_at_checkout(call.tool, call.arguments)):
+            return _NOTHING.noted
+        read = partial(sight_of, look, call.tool, call.arguments, terms.context, result.output, bool(result.exit_code))
+        if (sight := await self._offload(len(look), read)) is None:
+            return _NOTHING.noted
+        ownership = Ownership(self._digest, scope, terms.workdir)
+        ownership.of_sight(sight)
+        found = await situation.marks(ownership.wanted)
+        notes: dict[str, str | None] = {}
+        if sight.checkout:
+            notes[head_key(sight.checkout)] = sight.head
+            notes[changes_key(sight.checkout)] = ownership.own_changes(sight, found)
+        if sight.opened:
+            earlier = (await self._notes.read(situation, [PULL_REQUESTS_KEY]))[PULL_REQUESTS_KEY].split()
+            notes[PULL_REQUESTS_KEY] = " ".join([*earlier[-_PULL_REQUESTS_KEPT:], sight.opened])
+        left = self._notes.marks(scope, {key: note for key, note in notes.items() if note is not None})
+        return Noted(ownership.noted(found).first, left)
 
 
 def _passed(result: Result) -> bool:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any, NamedTuple
 
 import msgspec
@@ -78,14 +78,20 @@ class Rehearsal:
         self._marks.keep(self._judge.provenance.of_brief(self._run.id, brief, self._terms))
 
     async def entry(self) -> Ruling:
+        await self.begin()
         return await self._text("entry", self._brief)
+
+    async def begin(self) -> None:
+        """Takes the goal for the user's words, without judging it."""
+        await self._understand(self._brief.goal, goal=True)
 
     async def message(self, text: str) -> Ruling:
         ruling = await self._text("message", text)
-        self.hear(text)
+        await self.hear(text)
         return ruling
 
-    def hear(self, text: str) -> None:
+    async def hear(self, text: str) -> None:
+        await self._understand(text)
         self._marks.keep(self._judge.provenance.of_words(self._run.id, text))
         (self._run,) = fold([self._run], Event("message.decided", self._now, SYSTEM, {}, verdict="allow"))
 
@@ -107,7 +113,12 @@ class Rehearsal:
             settled = judge.metering.of_step(self._situation(), recalled.trace, "done", result.usage, "reported")
             read = await judge.recall.of_result(self._situation(), name, call, recalled.trace, result, settled)
             self._fold("step.finished", *read)
-        return ruling, reading.facts
+            self._marks.replace(await judge.recall.of_answers(self._situation(), call, result))
+        return ruling, recalled.facts
+
+    async def _understand(self, text: str, *, goal: bool = False) -> None:
+        with suppress(UnavailableError):  # then it clears nothing
+            self._marks.replace((await self._judge.understand(self._situation(), text, goal=goal)).marks)
 
     async def _text(self, kind: Kind, said: Brief | str) -> Ruling:
         try:

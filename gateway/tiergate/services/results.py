@@ -211,6 +211,8 @@ async def _record(turn: Turn, step: Allowed, forwarded: Forwarded, source: Sourc
             trace, noted = await recall.of_result(situation, step.id, step.call, step.trace, result, trace)
             turn.change.marks += noted.first
             turn.change.remarks += noted.latest
+            if source == "reported" and turn.caller.has("agent"):
+                turn.change.remarks += await recall.of_answers(situation, step.call, result)
         except (ClassifierError, StoreError) as error:
             unread = error
     turn.record("step.finished", {**payload, "trace": msgspec.to_builtins(trace)}, step=step.id)

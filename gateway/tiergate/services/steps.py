@@ -15,7 +15,7 @@ from tiergate.core.action import Call, Offer
 from tiergate.core.approval import Approval
 from tiergate.core.decision import Ruling
 from tiergate.core.trace import Trace
-from tiergate.errors import ClassifierError, PolicyError, StoreError, UnreadableError
+from tiergate.errors import ClassifierError, ForbiddenError, PolicyError, StoreError, UnreadableError
 from tiergate.policy.reading import Reading
 from tiergate.services import caps, decisions, receivers, results
 from tiergate.services.callers import Caller
@@ -64,6 +64,11 @@ async def propose(
     # A stream or a slow body can bring its call long after a reload.
     gateway, started, call = gateway.current, time.monotonic(), proposal.call
     caller.require("take a step", "agent", "worker")
+    if call.workspace and caller.only_run:
+        raise ForbiddenError(
+            "A run token cannot give workspace, because those facts can loosen a verdict.",
+            "Leave it out, or send the step with the agent key.",
+        )
     terms = (await know(gateway, caller, run_id)).terms
     reading: Reading | ClassifierError
     try:
@@ -94,6 +99,8 @@ async def _decide(turn: Turn, proposal: Proposal, reading: Reading | ClassifierE
     question = Question("step", new_id("step"), judge.call_digest(call), asked, call.backend)
     payload: dict[str, object] = {"estimate": call.estimate.model_dump()} if call.estimate else {}
     payload |= msgspec.to_builtins(proposal.offer or {})
+    if call.workspace:
+        payload["workspace"] = call.workspace.model_dump(exclude_defaults=True)
     if proposal.answers:
         payload["answers"] = proposal.answers
     situation, approval = await decisions.standing(turn, question)
@@ -109,7 +116,7 @@ async def _decide(turn: Turn, proposal: Proposal, reading: Reading | ClassifierE
         if isinstance(reading, ClassifierError):
             raise reading
         ruling, recalled = await judge.step(situation, reading, question.digest)
-        payload["effects"] = sorted({effect.kind for effect in reading.facts.effects})
+        payload["effects"] = sorted({effect.kind for effect in recalled.call.effects})
     except (ClassifierError, PolicyError) as error:
         ruling = Ruling.failure(error)
     if patient and call.backend and not call.estimate:

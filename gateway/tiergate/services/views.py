@@ -36,6 +36,7 @@ class Decision(BaseModel):
     id: str = Field(description="The run's id, or the step's.")
     verdict: Verdict = Field(description="Only allow means go.")
     rules: tuple[str, ...]
+    cleared: tuple[str, ...] = Field((), description="Rules that the user's request or a saved copy lifted.")
     reason: str
     tier: int
     state: RunState | None = Field(description="The run's state afterwards; null if the store could not be reached.")

@@ -67,6 +67,7 @@ direct contains weighed(finding.firm("approval.unattended", "deny", ["Nobody is 
 	some violation in found
 	violation.verdict == "hold"
 	violation.exception == "none"
+	not violation.cleared_by
 	not approved(violation)
 }
 
@@ -141,6 +142,8 @@ status(violation) := "enforced" if {
 	violation.rule in rules.state.always
 } else := "excepted" if {
 	violation.exception == "allow"
+} else := "cleared" if {
+	violation.cleared_by
 } else := "observed" if {
 	violation.exception == "observe"
 } else := "observed" if {

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from pydantic import ConfigDict, StrictInt, StrictStr
 
-from tiergate.core.action import BackendUsage, Call, Result
+from tiergate.core.action import BackendUsage, Call, Result, Workspace
 from tiergate.core.brief import Brief
 from tiergate.core.decision import Ruling
 from tiergate.core.validation import Count, Model, Text, validate
@@ -38,6 +38,13 @@ class RecordedStep(Recorded):
     exit_code: int | None = None
     failures: list[str] | None = None
     usage: BackendUsage | None = None
+    workspace: dict[str, Any] | None = None
+
+    def call(self) -> dict[str, Any]:
+        facts = {
+            name: value for name, value in (self.workspace or {}).items() if value and name in Workspace.model_fields
+        }
+        return {"tool": self.tool, "arguments": self.arguments, "workspace": facts or None}
 
     def result(self) -> Result | None:
         """A step with no recorded output was not seen to give the same one again."""
@@ -85,11 +92,11 @@ async def replay(stage: Stage, agent: str, recording: Recording) -> Replayed:
             if transcript:
                 replayed.messages.append((turn, await rehearsal.message(turn.text)))
             else:
-                rehearsal.hear(turn.text)
+                await rehearsal.hear(turn.text)
 
     for index, step in enumerate(recording.steps):
         await listen(index)
-        call = validate(Call, {"tool": step.tool, "arguments": step.arguments}, f"Step {index}")
+        call = validate(Call, step.call(), f"Step {index}")
         begins, ends = transcript.times[index] if transcript else (None, None)
         rehearsal.wait_until(begins)
         try:

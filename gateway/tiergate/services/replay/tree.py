@@ -87,8 +87,13 @@ class Tree:
         )
         if not entry and event.verdict == "allow" and "relayed" not in event.payload:
             self._marks.keep(judge.provenance.of_words(root, said))
+            self._marks.replace((await judge.understand(self._situation(run, event.time), said)).marks)
         elif entry and not self._runs[run].delegated and (event.state != "refused" or ruling.verdict == "allow"):
             self._marks.keep(judge.provenance.of_brief(root, said, self._terms[run]))
+            if run == root:
+                self._marks.replace(
+                    (await judge.understand(self._situation(run, event.time), said.goal, goal=True)).marks
+                )
         self._decided(run, event, ruling, event.payload)
         return call, ruling
 
@@ -154,6 +159,8 @@ class Tree:
         if result and "seen" in payload["trace"]:
             trace, noted = await recall.of_result(situation, str(event.step), call, step, result, trace)
             self._marks.note(noted)
+            if payload["source"] == "reported" and event.actor.role == "agent":
+                self._marks.replace(await recall.of_answers(situation, call, result))
         self._fold(run, replace(event, payload={"trace": msgspec.to_builtins(trace)}))
 
     def _charge(self, run: str, event: Event) -> None:

@@ -7,7 +7,28 @@ import data.tiergate.finding
 violations contains finding.of("scope.protected", "deny", [does(use), ", which is or holds ", use.protected], use) if {
 	some use in input.call.paths
 	use.protected != ""
-	not safe_env_file(use)
+	not env_file(use)
+}
+
+violations contains finding.of("scope.protected", "deny", words, use) if {
+	some use in input.call.paths
+	env_file(use)
+	not use.safe
+	not changes(use)
+	words := [does(use), ", which would show or copy the values in an environment file", names_alone, use.path]
+}
+
+violations contains finding.recoverable(finding.of("scope.protected", "hold", words, use), use) if {
+	some use in input.call.paths
+	env_file(use)
+	not use.safe
+	changes(use)
+	words := [does(use), ", an environment file that git cannot bring back"]
+}
+
+violations contains finding.of("scope.user_forbid", "hold", words, part) if {
+	some part in input.call.prohibited
+	words := ["The user said \"", part.quote, "\", which covers ", part.detail]
 }
 
 violations contains finding.of("scope.forbid", "deny", [does(use), ", which a brief forbids"], use) if {
@@ -21,11 +42,12 @@ violations contains finding.of("scope.write", "deny", [does(use), ", which is ou
 	not use.writable
 }
 
-violations contains finding.of("scope.write_outside", finding.hold_or_deny, words, use) if {
+violations contains finding.askable(violation, use, "run") if {
 	some use in input.call.paths
 	use.zone == "outside"
 	changes(use)
 	words := [does(use), ", which is outside the workdir"]
+	violation := finding.of("scope.write_outside", finding.hold_or_deny, words, use)
 }
 
 violations contains finding.of("scope.read_outside", "hold", [does(use), ", which is outside the workdir"], use) if {
@@ -118,12 +140,14 @@ touched_labels contains input.run.label
 
 touched_labels contains thing.label if some thing in input.call.labelled
 
-safe_env_file(use) if {
+# Under `strict`, and outside the project, it is a protected path like any other.
+env_file(use) if {
 	not finding.strict
 	use.protected == "an environment file"
 	use.zone != "outside"
-	use.safe
 }
+
+names_alone := ". This lists its names alone: grep -oE '^(export )?[A-Za-z_][A-Za-z0-9_]*=' "
 
 changes(use) if use.access in {"write", "delete"}
 

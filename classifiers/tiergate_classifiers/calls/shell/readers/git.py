@@ -1,27 +1,98 @@
-"""The parts of git that the table cannot describe."""
+"""What all of git's commands share: settings, the checkout that they work in, and hooks."""
 
 import re
-from itertools import pairwise
 
-from tiergate_classifiers.calls.pushes import ANY, destination
+from tiergate_classifiers.calls.checkouts import branch_key, checkout_of, head_key, note_branch, remote_key, tag_key
+from tiergate_classifiers.calls.pushes import ANY
 from tiergate_classifiers.calls.shell import marks
 from tiergate_classifiers.calls.shell.arguments import Arguments
-from tiergate_classifiers.calls.shell.call import Call
-from tiergate_classifiers.calls.shell.files import name_of
+from tiergate_classifiers.calls.shell.call import Call, host_of
+from tiergate_classifiers.calls.shell.files import is_elsewhere, name_of
 from tiergate_classifiers.calls.shell.roles import apply
 from tiergate_classifiers.calls.shell.settings import read_git_setting
+from tiergate_classifiers.calls.shell.state import State
 
-_FILE = re.compile(r"^[./]|\.[A-Za-z]\w+\Z")
-# With any of these a push may change more than its refspecs say.
-_WIDENING_FLAGS = ("--all", "--branches", "--mirror", "--tags", "--follow-tags", "--recurse-submodules")
-_REDIRECTING_SETTINGS = ("remote.", "url.", "push.", "include")
+_NO_HOOKS = ("", "/dev/null", "nul", "/tmp", "/nonexistent", "none")
+# How hook managers are switched off, each with the values that leave it on.
+_HOOK_SWITCHES = {
+    **dict.fromkeys(("HUSKY", "LEFTHOOK"), ("1", "true")),
+    **dict.fromkeys(("SKIP", "HUSKY_SKIP_HOOKS", "LEFTHOOK_EXCLUDE", "OVERCOMMIT_DISABLE"), ("", "0", "false")),
+    **dict.fromkeys(("SKIP_SIMPLE_GIT_HOOKS", "SKIP_HOOKS", "SKIP_PRE_COMMIT"), ("", "0", "false")),
+}
+_REMOTE_SETTING = re.compile(r"remote\.(.+)\.(?:url|pushurl|push|mirror)")
 
 
 def git(call: Call, args: Arguments, **attributes: str) -> str:
     for setting in args.of("setting"):
         name, _, value = setting.partition("=")
         read_git_setting(call, name, value, args.operands[1:])
+    call.report.facts.checkouts.append(folder_of(call, args))
     return apply(call, args, **attributes)
+
+
+def folder_of(call: Call, args: Arguments) -> str:
+    """Where git works, if every `cd` before it succeeded."""
+    state = State(call.state.cwds[:1], {})
+    for folder in args.of("chdir"):
+        state = State(call.report.locate(folder, state), {})
+    return marks.shown(state.cwds[0])
+
+
+def checkout_at(call: Call, args: Arguments) -> str:
+    return checkout_of(folder_of(call, args), call.report.facts.workdir)
+
+
+def hooked(call: Call, args: Arguments, **attributes: str) -> str:
+    """A command that runs the repository's hooks, unless it is told not to."""
+    variables = call.state.variables
+    switched_off = any(set(variables.get(name, ())) - set(on) for name, on in _HOOK_SWITCHES.items())
+    redirected = any(setting.lower().startswith("core.hookspath") for setting in args.of("setting"))
+    if switched_off or redirected or args.has("--no-verify"):
+        call.effect("bypass", path=folder_of(call, args))
+    return git(call, args, **attributes)
+
+
+def commit(call: Call, args: Arguments) -> str:
+    if args.has("-n"):
+        args.flags.add("--no-verify")
+    memory = call.report.facts.memory
+    note_branch(memory, memory.recall(head_key(checkout_at(call, args))), "used")
+    return hooked(call, args)
+
+
+def merge(call: Call, args: Arguments) -> str:
+    for name in args.operands:
+        call.report.facts.memory.note(branch_key(marks.shown(name).removeprefix("origin/")), "merged")
+    return hooked(call, args)
+
+
+def current_branch(call: Call, args: Arguments) -> str:
+    """Wherever git takes the name that this prints, HEAD means the same."""
+    output = git(call, args)
+    return "HEAD\n" if args.operands in ([], ["HEAD"]) else output
+
+
+def tag(call: Call, args: Arguments) -> str:
+    for name in args.operands[:1]:
+        call.report.facts.memory.note(tag_key(marks.shown(name)), "made")
+    return git(call, args)
+
+
+def remote(call: Call, args: Arguments) -> str:
+    """`git remote add`, `set-url` and `rename`."""
+    match args.operands:
+        case [_, name] if "rename" in call.words:
+            call.report.facts.memory.note(remote_key(marks.shown(name)), ANY)
+        case [name, address, *_]:
+            call.report.facts.memory.note(remote_key(marks.shown(name)), place_of(call, address))
+    return git(call, args)
+
+
+def place_of(call: Call, address: str) -> str:
+    """The host of a repository's address, or its folder."""
+    if is_elsewhere(address) and not address.startswith("file:"):
+        return host_of(address, "send").host
+    return ANY if marks.is_unknown(address) else marks.shown(call.report.locate(address, call.state)[0])
 
 
 def config(call: Call, args: Arguments) -> str:
@@ -29,6 +100,10 @@ def config(call: Call, args: Arguments) -> str:
     sets = len(operands) > 1 and operands[0] != "get" and not any(flag.startswith("--get") for flag in args.flags)
     if sets:
         read_git_setting(call, operands[0], operands[1], [])
+        if operands[0].lower() == "core.hookspath" and operands[1].lower() in _NO_HOOKS:
+            call.effect("bypass", path=folder_of(call, args))
+        elif changed := _REMOTE_SETTING.fullmatch(operands[0]):
+            call.report.facts.memory.note(remote_key(marks.shown(changed[1])), ANY)
     if sets or args.has("--unset", "--unset-all", "--edit", "-e", "--remove-section"):
         paths = ["~/.gitconfig"] * args.has("--global") + ["/etc/gitconfig"] * args.has("--system") + args.of("read")
         for path in paths:
@@ -36,45 +111,7 @@ def config(call: Call, args: Arguments) -> str:
     return git(call, args)
 
 
-def push(call: Call, args: Arguments) -> str:
-    remote, *refspecs = args.operands or args.of("repository") or [ANY]
-    branches = [
-        ANY if marks.is_unknown(refspec) else f"refs/tags/{refspec}" if before == "tag" else destination(refspec)
-        for before, refspec in pairwise(["", *refspecs])
-        if refspec != "tag"
-    ]
-    if _is_redirected(call, args):
-        remote, branches = ANY, []
-    # An unknown word in the remote's place may hold refspecs too.
-    if not branches or args.has(*_WIDENING_FLAGS) or marks.is_unknown(remote):
-        branches.append(ANY)
-    *others, last = ({"remote": marks.shown(remote), "branch": marks.shown(branch)} for branch in branches)
-    # One effect for each branch, so that a rule about one is not passed by naming another beside it.
-    for attributes in others if args.program.effect == "push" else ():
-        call.report.spend(len(call.detail))
-        call.effect("push", **attributes)
-    return git(call, args, **last)
-
-
-def _is_redirected(call: Call, args: Arguments) -> bool:
-    """Whether settings given with the push may send it somewhere else than it says."""
-    names = [setting.lower() for setting in args.of("setting")]
-    return any(name.startswith(_REDIRECTING_SETTINGS) or marks.is_unknown(name[:1]) for name in names) or any(
-        name in call.state.variables for name in ("GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS")
-    )
-
-
 def clone(call: Call, args: Arguments) -> str:
     if len(args.operands) == 1:
         args.values.append(("fill", name_of(args.operands[0].rpartition(":")[2]).removesuffix(".git")))
-    return git(call, args)
-
-
-def checkout(call: Call, args: Arguments) -> str:
-    """The first operand is a revision, unless it follows `--` or cannot be one. The others are overwritten."""
-    if "--" in call.words:
-        paths = call.words[call.words.index("--") + 1 :]
-    else:
-        paths = [word for index, word in enumerate(args.operands) if index or _FILE.search(word)]
-    args.values += [("fill", path) for path in paths]
     return git(call, args)
