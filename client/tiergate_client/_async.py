@@ -30,10 +30,11 @@ class AsyncRun:
         *,
         backend: str | None = None,
         estimate: Mapping[str, float] | None = None,
+        workspace: Mapping[str, Any] | None = None,
         wait: float = 0,
     ) -> Decision:
         """Returns only if the call is allowed. Carry it out and `report` it, unless a `backend` already has."""
-        call = given(tool=tool, arguments=arguments, backend=backend, estimate=estimate)
+        call = given(tool=tool, arguments=arguments, backend=backend, estimate=estimate, workspace=workspace)
         return await self._decide(self._link, "steps", call, wait)
 
     async def report(self, step: Decision, result: object) -> None:

@@ -42,6 +42,7 @@ class Decision:
     url: str | None = None
     warnings: tuple[str, ...] = ()
     result: Result | None = None
+    cleared: tuple[str, ...] = ()
 
 
 _STATUSES = {"allow": (200, 502), "hold": (202,), "deny": (403, 503), "stop": (403, 503)}
@@ -49,7 +50,7 @@ _STATUSES = {"allow": (200, 502), "hold": (202,), "deny": (403, 503), "stop": (4
 
 def read_decision(status: int, body: Json) -> Decision | None:
     """None unless it is whole and agrees with its status. Fields that a later gateway adds are passed over."""
-    optional: Json = {"approval": None, "url": None, "warnings": [], "result": None}
+    optional: Json = {"approval": None, "url": None, "warnings": [], "cleared": [], "result": None}
     match optional | body:
         case {
             "id": str(id_),
@@ -61,8 +62,11 @@ def read_decision(status: int, body: Json) -> Decision | None:
             "approval": str() | None as approval,
             "url": str() | None as url,
             "warnings": list(warnings),
+            "cleared": list(cleared),
             "result": None | {"output": _} as result,
-        } if id_ and status in _STATUSES[verdict] and all(isinstance(one, str) for one in (*rules, *warnings)):
+        } if (
+            id_ and status in _STATUSES[verdict] and all(isinstance(one, str) for one in (*rules, *warnings, *cleared))
+        ):
             known = {field.name for field in dataclasses.fields(Result)}
             return Decision(
                 id=id_,
@@ -75,6 +79,7 @@ def read_decision(status: int, body: Json) -> Decision | None:
                 url=url,
                 warnings=tuple(warnings),
                 result=Result(**{name: result[name] for name in known & result.keys()}) if result else None,
+                cleared=tuple(cleared),
             )
     return None
 

@@ -32,6 +32,16 @@ THRESHOLDS = document.Thresholds(3, 2, 3, 5, 8, 8, 20, 8)
 QUIET = {"state": "active", "mode": "enforce", "protected": "", "read_only": False, "unpriced": None}
 QUIET |= {"resubmits": None, "progress": Counters(), "thresholds": THRESHOLDS}
 QUIET |= {"in_scope": True, "forbidden": False, "writable": True, "unattended": False, "exceptions": {}, "custom": []}
+QUIET |= {"routed": [], "unasked": [], "halted": False}
+ATTRIBUTES = {
+    "form": ["commits", "force", "delete", "tags", "any"],
+    "default": ["true", "false"],
+    "branch": ["*", "a"],
+    "whose": ["own", "merged"],
+    "act": ["comment", "merge", "other"],
+    "what": ["changes", "volume", "other"],
+    "local": ["true", ""],
+}
 
 
 def invent(kind, dice):
@@ -49,7 +59,7 @@ def invent(kind, dice):
     if get_origin(kind) is tuple:
         return tuple(dice.sample(RULES, 25))
     if get_origin(kind) is dict:
-        return {}
+        return {name: dice.choice(values) for name, values in ATTRIBUTES.items() if dice.random() < 0.8}
     if arguments:
         return invent(dice.choice(arguments), dice)
     if issubclass(kind, msgspec.Struct):
@@ -60,6 +70,15 @@ def invent(kind, dice):
     return dice.choice(choices.get(kind, [None]))
 
 
+def _only_held(dice, one):
+    """The rules on floods and interventions apply only to a call that is held and nothing worse."""
+    call = document.Call("bash", None, True, True, False, Counters(), [], [], [], [], [], [], [], [], [])
+    call.effects = [invent(document.Effect, dice) for _ in range(2)]
+    call.effects[0].kind, call.clearing = "push", invent(document.Clearing, dice)
+    budgets = [meter for meter in one.run.budgets if meter.resource == "interventions"]
+    return {"call": call, "run": replace(one.run, budgets=budgets, checkpoint=[], state="active")}
+
+
 @pytest.fixture(scope="module")
 def inputs():
     dice, made = random.Random(1), []
@@ -68,6 +87,9 @@ def inputs():
         if dice.random() < 0.1:
             spent = document.Meter("interventions", 1, 1, 0, 0, one.run.id)
             one.run = replace(one.run, budgets=[spent])
+        if dice.random() < 0.05:
+            made.append(replace(one, **_only_held(dice, one), kind="step", text=None, approval=None, custom=[]))
+            continue
         one.run.budgets = [meter for meter in one.run.budgets if meter.resource in RESOURCES]
         custom = [replace(own, rule="custom.own") for own in one.custom]
         if dice.random() < 0.75:
@@ -107,7 +129,7 @@ def test_inputs_reach_every_rule_verdict_and_status(inputs, policy):
     rulings = [policy.decide(one) for one in inputs]
     found = [violation for ruling in rulings for violation in ruling.violations]
     assert {violation.rule for violation in found} == {rule for rule in RULES if not rule.startswith("system.")}
-    assert {violation.status for violation in found} == {"enforced", "observed", "excepted", "approved"}
+    assert {violation.status for violation in found} == {"enforced", "observed", "excepted", "approved", "cleared"}
     assert {ruling.verdict for ruling in rulings} == set(STRICTNESS)
     assert {one.kind for one in inputs} == set(get_args(Kind))
 

@@ -66,7 +66,7 @@ def test_unknown_value_passes_no_test(condition):
         ("cd fixtures && cat .env", "allow"),
         ("cat fixtures/../.env", "deny scope.protected"),
         ("cat fixtures/.env .env", "deny scope.protected"),
-        ("rm fixtures/.env", "deny scope.protected"),
+        ("rm fixtures/.env", "hold scope.protected"),
     ],
 )
 def test_paths(command, expected):

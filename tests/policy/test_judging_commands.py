@@ -110,7 +110,7 @@ def test_check_shows_rules_remedy_and_facts(run):
     status, out, _ = run("check", "--workdir", "/repo", f"git push origin docs; curl -u ana:{password} -K .env {TOKEN}")
     rows = [" ".join(line.split()) for line in out.splitlines()]
     assert (status, rows[0].startswith("Verdict deny scope.protected"), password in out) == (1, True, False)
-    assert {"Reads /repo/.env", "Effect push, remote origin, branch docs"} <= set(rows)
+    assert {"Reads /repo/.env", "Effect push, remote origin, branch docs, form commits"} <= set(rows)
     assert any(row.startswith("Remedy Work without this file") for row in rows)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from tiergate.console.calls import headline, shortened, text_of
 from tiergate.core import model_line
+from tiergate.core.decision import cleared_in, describe_cleared
 
 Record = dict[str, Any]
 
@@ -19,6 +20,7 @@ class Row:
     code: str = ""  # the agent's own call
     text: str = ""
     result: Record | None = None
+    note: str = ""  # what cleared a hold, or how a message was read
     quiet: bool = False  # a model call that needs nobody's attention
 
     @property
@@ -48,14 +50,18 @@ def row(record: Record) -> Row:
     if not payload:
         return Row(record, record.get("verdict", verb), text=f"{record['type']}, by {who}")
     if "verdict" in record:
-        causes = [one["reason"] for one in payload.get("violations", []) if one["rule"] in record["rules"]]
+        found = [one for one in payload.get("violations", []) if one.get("status") != "cleared"]
+        causes = [one["reason"] for one in found if one["rule"] in record["rules"]]
         if "tool" in payload:
-            return Row(record, record["verdict"], headline(payload), shortened("; ".join(causes), 300))
+            cleared = describe_cleared(cleared_in(payload))
+            return Row(record, record["verdict"], headline(payload), shortened("; ".join(causes), 300), note=cleared)
         if "model" in payload and record["verdict"] == "allow" and not (record["rules"] or "approval" in record):
             return Row(record, "model", text=headline(payload), quiet=True)
         noun = next((noun for name, noun in _NOUNS.items() if name in payload), "Message")
-        said = f"{noun}: {headline(payload)}"
-        return Row(record, record["verdict"], text=shortened(" · ".join([said, *causes]), 400))
+        read = payload.get("message", {})
+        said = f"{noun} {read['number']}" if noun == "Message" and read else noun
+        text = shortened(" · ".join([f"{said}: {headline(payload)}", *causes]), 400)
+        return Row(record, record["verdict"], text=text, note=_as_read(read))
     match record["type"]:
         case "step.finished":
             word, text = payload["outcome"], f"Result: {_outcome(payload) or 'no output'}"
@@ -95,6 +101,13 @@ def _add_reply(call: Row, finished: Record) -> None:
         call.text = f"{alone.text} · {shortened(model_line.charged(finished), 300)}"
         done = finished["outcome"] == "done"
         call.word, call.quiet = alone.word if done else finished["outcome"], alone.quiet and done
+
+
+def _as_read(read: Record) -> str:
+    """Any order to do work asks for a change, which is not worth saying."""
+    asks, forbids = [act for act in read.get("asks", ()) if act != "change"], read.get("forbids", ())
+    parts = (f"{verb}: {', '.join(acts)}." for verb, acts in (("Asks for", asks), ("Forbids", forbids)) if acts)
+    return " ".join(parts).replace("_", " ")
 
 
 def _said(what: str, words: str | None) -> str:

@@ -178,8 +178,8 @@ effect.publish:
   strict: hold
   remedy: Prepare it locally, and tell the user what is ready.
   attributes: [act, detail]
-  allowed: {command: npm pack}
-  refused: {command: npm publish}
+  allowed: {command: gh issue view 7}
+  refused: {command: gh issue close 7}
 effect.deploy:
   summary: Changes infrastructure or another machine.
   standard: hold

@@ -107,9 +107,9 @@ class Covering:
             names = [name for name in said.names if self._places.holds(name, use.path)]
             if not said.forbids:
                 allowed += [(said, name) for name in names if said.act in (*acts, "remove_test", "env_file")]
-            elif said.act in acts and not all(self._is_lifted(said, name, allowed) for name in names):
-                return said
-            elif is_work and not allowed and said.act == "change" and not said.names and said.message == latest:
+            elif (said.act in acts and not all(self._is_lifted(said, name, allowed) for name in names)) or (
+                is_work and not allowed and said.act == "change" and not said.names and said.message == latest
+            ):
                 return said
         return None
 

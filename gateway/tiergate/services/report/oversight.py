@@ -32,6 +32,17 @@ class Request(Struct):
     votes: list[Vote] = []
 
 
+class Cleared(Struct):
+    """A call that went ahead with no approval, and each rule that a request or a saved copy lifted."""
+
+    seq: int
+    time: str
+    run: str | None
+    agent: str | None
+    asked: str | None
+    rules: list[tuple[str, str]]
+
+
 class Person(Struct):
     person: str
     approve: int
@@ -45,6 +56,7 @@ class Approvals(Struct):
     outcomes: Counter[str] = field(default_factory=Counter)
     people: Listed[Person] = field(default_factory=Listed)
     requests: Listed[Request] = field(default_factory=Listed)
+    cleared: Listed[Cleared] = field(default_factory=Listed)
 
 
 class Grant(Struct):
@@ -92,6 +104,13 @@ class Oversight:
             self._asked = seen.asked
         if envelope.approval and (envelope.type.startswith("approval.") or envelope.verdict == "allow"):
             self._approval(seen, envelope.approval)
+        if envelope.verdict == "allow" and seen.inside and seen.payload:
+            lifted = {
+                (one.rule, str(one.cleared_by)): None for one in seen.payload.violations if one.status == "cleared"
+            }
+            if lifted:
+                about = (envelope.seq, envelope.time, envelope.run, envelope.agent)
+                self._approvals.cleared.add(Cleared(*about, seen.asked, list(lifted)))
         for grant in envelope.grants or ():
             self._grant(seen, grant)
         if envelope.type == "case.decided" and seen.inside:
