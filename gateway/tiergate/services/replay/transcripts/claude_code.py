@@ -77,7 +77,7 @@ def _queued(line: dict[str, Any]) -> dict[str, Any] | None:
     return None
 
 
-def _by_a_person(line: dict[str, Any]) -> bool:
+def _by_a_person(line: dict[Any, Any]) -> bool:
     origin = line.get("origin")
     other = isinstance(origin, dict) and origin.get("kind") != "human"
     return not (other or line.get("isMeta") or line.get("scheduledTaskId") or line.get("promptSource") == "system")
