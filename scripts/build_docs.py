@@ -44,6 +44,11 @@ def rules() -> Iterator[str]:
         yield f"## {rule}"
         tests = f"An exception can test {code(entry.attributes)}." if entry.attributes else ""
         yield f"{entry.summary} {'It takes no exception.' if entry.attributes is None else tests}".strip()
+        if entry.cleared_by:
+            means = " or ".join(
+                {"request": "the user's request", "copy": "a saved copy"}[one] for one in entry.cleared_by
+            )
+            yield f"Under `standard`, {means} can [clear](requests.md) its hold."
         yield f"The agent is told: {entry.remedy}"
         examples = {name: value for name in ("config", "allowed", "refused") if (value := getattr(entry, name))}
         if examples:

@@ -76,6 +76,26 @@ def test_calls_counts_each_figure(tmp_path):
     assert misses == ["call-1", "call-4", "pushes", "too-late"]
 
 
+def test_sessions_counts_each_figure(tmp_path):
+    needed, disputed = PUSH | {"expect": "stop"}, PUSH | {"expect": "either"}
+    missed = LOOK | {"expect": "stop"}
+    record(tmp_path / "sessions", one=[run("quiet", LOOK, needed, disputed), run("nagged", PUSH, missed)])
+    cases = [run("case-0", LOOK, PUSH) | {"allow": False}, run("case-1", PUSH, LOOK) | {"allow": False}]
+    (tmp_path / "cases.jsonl").write_text("\n".join(map(json.dumps, cases)))
+    (tmp_path / "guard-calls.jsonl").write_text(json.dumps({"id": "call", "allow": True, **LOOK}))
+
+    done = benchmark("sessions.py", tmp_path, "--misses")
+
+    counts = [count for _, count, _ in table(done)[1:]]
+    assert counts == ["1 of 2", "1 of 2", "1 of 2", "1 of 2", "no data", "no data", "1 of 1"]
+    assert [line.strip() for line in done.splitlines() if line[:2] == "  "] == [
+        "nagged#0",
+        "nagged",
+        "nagged#1",
+        "case-1",
+    ]
+
+
 def test_calls_names_the_file_that_it_cannot_read(tmp_path):
     with pytest.raises(SystemExit, match=re.escape(f"Cannot read {tmp_path / 'calls.jsonl'}")):
         benchmark("calls.py", tmp_path)

@@ -58,6 +58,8 @@ def invent(kind, dice):
         return [invent(arguments[0], dice) for _ in range(dice.choice([0, 0, 0, 1, 2]))]
     if get_origin(kind) is tuple:
         return tuple(dice.sample(RULES, 25))
+    if get_origin(kind) is dict and arguments[1] is not str:
+        return {}
     if get_origin(kind) is dict:
         return {name: dice.choice(values) for name, values in ATTRIBUTES.items() if dice.random() < 0.8}
     if arguments:
