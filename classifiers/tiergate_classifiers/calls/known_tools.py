@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from tiergate_classifiers.calls import command_tools as commands
 from tiergate_classifiers.calls import file_tools as files
 from tiergate_classifiers.calls import web_tools as web
+from tiergate_classifiers.calls import windows_tools as windows
 from tiergate_classifiers.calls.agent_tools import agent_tool, nothing
 from tiergate_classifiers.calls.call import Call
 from tiergate_classifiers.calls.names import tool_names, word_set
@@ -29,13 +30,16 @@ def _patch(call: Call) -> None:
 
 _TABLE = {
     KnownTool(commands.shell, commands.COMMAND_KEYS, runs_commands=True): """
-        bash exec_command shell_command run_shell_command terminal execute_bash run_terminal_cmd
+        bash terminal execute_bash run_terminal_cmd
+    """,
+    KnownTool(windows.shell_of_the_system, commands.COMMAND_KEYS, runs_commands=True): """
+        exec_command shell_command run_shell_command
     """,
     KnownTool(commands.shell_or_argv, commands.COMMAND_KEYS, runs_commands=True): """
         shell shell_call local_shell local_shell_call container.exec
     """,
     KnownTool(commands.monitor, ("command", "ws"), runs_commands=True): "monitor",
-    KnownTool(commands.powershell, commands.COMMAND_KEYS, runs_commands=True): "powershell",
+    KnownTool(windows.powershell, commands.COMMAND_KEYS, runs_commands=True): "powershell",
     KnownTool(commands.keystrokes, commands.KEYSTROKE_KEYS, runs_commands=True): "write_stdin",
     KnownTool(commands.code, commands.CODE_KEYS, runs_commands=True): "execute_ipython_cell",
     KnownTool(commands.sql, commands.QUERY_KEYS): "sql",

@@ -8,6 +8,7 @@ from typing import Any
 from tiergate.core.validation import validate
 from tiergate.services import model_prompts
 from tiergate.services.replay.recording import Transcript
+from tiergate_classifiers.calls.paths import normalise
 
 NO_TASK = "(no request was recorded)"
 _LAST_MILLISECOND = 10**14
@@ -94,8 +95,9 @@ class Draft:
         self._unbilled += Counter(cache_write_tokens=written, cache_write_1h_tokens=for_an_hour)
 
     def finished(self) -> Transcript:
-        # A brief cannot name a Windows folder.
-        workdir = self.workdir if self.workdir and self.workdir.startswith("/") else None
+        # A brief names a Windows folder as `/C:/repo`.
+        folder = normalise(self.workdir or ".", None)
+        workdir = folder if folder.startswith("/") else None
         fields = {"id": self.name, "task": self._task or NO_TASK, "workdir": workdir, "user_turns": self._turns}
         return validate(
             Transcript, fields | {"steps": self._steps, "started": self._started, "times": self._times}, "The run"
