@@ -3,8 +3,9 @@
 from tiergate_classifiers.calls import web_tools
 from tiergate_classifiers.calls.call import Call
 from tiergate_classifiers.calls.facts import Facts
-from tiergate_classifiers.calls.names import words
+from tiergate_classifiers.calls.names import canonical_tool, words
 from tiergate_classifiers.calls.shell import read_argv, read_shell
+from tiergate_classifiers.calls.shell.lasting import lasting_shell
 
 COMMAND_KEYS = ("command", "cmd", "commands", "commandline", "shellcommand", "argv")
 CODE_KEYS = ("code", "script", "sourcecode")
@@ -21,14 +22,17 @@ _INTERPRETERS = {
     "php": ("php", "-r"),
 }
 _MOST_FOLDERS = 3
+_LASTING = ("bash", "terminal", "execute_bash")  # tools whose shell may outlive a call
 
 
 def shell(call: Call) -> None:
     """A tool whose command is one string."""
     if not call.has(COMMAND_KEYS) and True in call.values(("restart", "reset")):
         return
-    call.texts(COMMAND_KEYS, required=True, lists=call.has(("commands", "argv")))
-    run(call, call.facts)
+    commands = call.texts(COMMAND_KEYS, required=True, lists=call.has(("commands", "argv")))
+    lasts = len(commands) == 1 and canonical_tool(call.tool) in _LASTING
+    with lasting_shell(commands[0] if lasts else None):
+        run(call, call.facts)
 
 
 def shell_or_argv(call: Call) -> None:

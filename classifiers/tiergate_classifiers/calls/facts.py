@@ -55,6 +55,8 @@ class PathUse:
     recursive: bool = False  # everything beneath it is used too
     # No contents are shown or lost: an env file is only loaded, a copy overwrites nothing, git keeps what is removed.
     safe: bool = False
+    # A search that shows what the files beneath it hold, with its filters on their names: see `searches.py`.
+    searched: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,12 +1,15 @@
 """Readers for tools that list, read, search, write and move files."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
+from tiergate_classifiers.calls import searches
 from tiergate_classifiers.calls.call import Call
 from tiergate_classifiers.calls.edits import replacements
 from tiergate_classifiers.calls.facts import Access, Edit, Transfer
 from tiergate_classifiers.calls.names import fold_key, word_set
 from tiergate_classifiers.calls.patches import added_text, hunks, read_patch
+from tiergate_classifiers.calls.protected import holds_no_secret, is_env_file
 
 FILE_KEYS = ("path", "filepath", "filename", "file", "notebookpath", "absolutepath", "targetfile")
 FOLDER_KEYS = ("path", "dirpath", "dir", "directory", "targetdirectory")
@@ -17,6 +20,8 @@ PATCH_KEYS = ("patch", "command", "input", "diff")
 OPEN_FILE_KEYS = ("search", "text", "replacementtext")
 _PLACE_KEYS = tuple(dict.fromkeys((*FOLDER_KEYS, *FILE_KEYS, "paths")))
 _FILTER_KEYS = ("glob", "include", "includepattern", "globpattern", "filepattern")
+_EXCLUDE_KEYS = ("exclude", "excludepattern", "excludepatterns")
+_NAMES_ONLY = ("files_with_matches", "count")
 _CONTENT_KEYS = ("content", "filetext", "newstring", "newstr", "newsource")
 _WRITTEN_KEYS = {*_CONTENT_KEYS, *word_set("contents newtext text inserttext replace replacementtext codeedit data")}
 _EDITOR_COMMANDS: dict[str, Access] = {
@@ -53,14 +58,26 @@ def find(call: Call) -> None:
 def search(call: Call) -> None:
     """A search of contents, in a file or beneath a folder, perhaps only in files that match a glob."""
     places = call.texts(_PLACE_KEYS, lists=call.has(["paths"])) or ["."]
-    filters = [each for text in call.texts(_FILTER_KEYS, lists=True) for each in _filters(call, text)]
+    globs = [each for text in call.texts(_FILTER_KEYS, lists=True) for each in _globs(call, text)]
+    # One that excludes leaves everything else in.
+    filters = ["**" if each.startswith("!") else each for each in globs]
     if len(places) * len(filters) > _MOST_GLOBS:
         call.effect("unreadable", f"a search of more than {_MOST_GLOBS} patterns")
         filters = []
+    modes = call.values(["outputmode"])
+    shows = not (call.values(["namesonly"]) == [True] or (modes and all(mode in _NAMES_ONLY for mode in modes)))
+    globs += [f"!{each}" for text in _loose(call, _EXCLUDE_KEYS) for each in _globs(call, text)]
+    paths = call.facts.paths
     for place in places:
+        start = len(paths)
         call.path(place, "read", recursive=not filters)
         for pattern in filters:
             call.path(pattern if pattern.startswith("/") else f"{place or '.'}/**/{pattern}", "read", glob=True)
+        if shows:
+            searched = (*searches.filters(globs, call.locate(place) or "."), *searches.of_types(_loose(call, ["type"])))
+            paths[start:] = [replace(use, searched=searched) for use in paths[start:]]
+        else:
+            paths[start:] = [replace(use, safe=is_env_file(use)) for use in paths[start:]]
 
 
 def write(call: Call) -> None:
@@ -96,7 +113,10 @@ def delete(call: Call) -> None:
 
 def move(call: Call) -> None:
     _use(call, SOURCE_KEYS, "read", recursive=True)
+    start = len(call.facts.paths)
     _use(call, SOURCE_KEYS, "delete", recursive=True)
+    if not any(path.startswith("/dev/") for path in call.texts(DESTINATION_KEYS)):
+        call.facts.paths[start:] = [replace(use, safe=True) for use in call.facts.paths[start:]]
     _use(call, DESTINATION_KEYS, "write", recursive=True)
     note_move(call)
 
@@ -144,14 +164,21 @@ def is_content_key(key: str) -> bool:
 
 
 def _use(call: Call, keys: tuple[str, ...], access: Access, *, recursive: bool = False) -> None:
+    paths, start = call.facts.paths, len(call.facts.paths)
     for path in call.texts(keys, required=True):
         call.path(path, access, recursive=recursive)
+    paths[start:] = [replace(use, safe=True) if holds_no_secret(use, call.cwd) else use for use in paths[start:]]
 
 
-def _filters(call: Call, text: str) -> list[str]:
-    """One argument may list several globs. One that excludes leaves everything else in."""
-    globs = [each for part in text.split() for spelt in _alternatives(call, part) for each in spelt.split(",") if each]
-    return ["**" if each.startswith("!") else each for each in globs]
+def _loose(call: Call, keys: Sequence[str]) -> list[str]:
+    """The text of an argument that can only narrow a search, so that one of another type is merely ignored."""
+    items = (item for value in call.values(keys) for item in (value if isinstance(value, list) else [value]))
+    return [item for item in items if isinstance(item, str)]
+
+
+def _globs(call: Call, text: str) -> list[str]:
+    """One argument may list several."""
+    return [each for part in text.split() for spelt in _alternatives(call, part) for each in spelt.split(",") if each]
 
 
 def _alternatives(call: Call, pattern: str) -> list[str]:

@@ -1,5 +1,6 @@
 """Where a path leads, worked out from its text. Symbolic links are not followed."""
 
+import re
 from functools import lru_cache
 from typing import Literal
 from urllib.parse import unquote
@@ -20,18 +21,27 @@ _STREAMS = frozenset(
     f"/dev/{name}" for name in ("null", "zero", "full", "random", "urandom", "stdin", "stdout", "stderr", "tty")
 )
 _STREAM_FOLDERS = ("/dev/fd/", "/dev/pts/", "/proc/self/fd/")
-# Plans and memory that coding agents keep beneath the home folder.
-_AGENT_FOLDERS = (
-    (".claude", "plans"),
-    (".claude", "todos"),
-    (".claude", "tasks"),
-    (".claude", "agent-memory"),
-    (".claude", "projects", "*", "memory"),
-    (".codex", "memories"),
-    (".codex", "plans"),
-    (".cursor", "plans"),
-    (".gemini", "tmp"),
+_WINDOWS_TEMP = re.compile(
+    r"(?:(?:/[a-z]:|(?:/mnt|/cygdrive)?/[a-z])/(?:users/[^/]+/appdata/local/temp|windows/temp)|/[a-z]:/te?mp"
+    r"|~/appdata/local/temp)(?![^/])",
+    re.IGNORECASE,
 )
+# Plans and memory that coding agents keep in their configuration folders.
+_AGENT_FOLDERS = {
+    agent: re.compile(f"(?:{folders})(?![^/])")
+    for agent, folders in {
+        "claude": "plans|todos|tasks|agent-memory|memory|projects/[^/]+/memory",
+        "codex": "plans|memories",
+        "cursor": "plans",
+        "gemini": "tmp",
+        "opencode": "plans?",
+        "copilot": "session-state",
+    }.items()
+}
+_AGENT = re.compile(rf"(?<![a-z])({'|'.join(_AGENT_FOLDERS)})(?![a-z])")
+_CONFIGURATION = re.compile(r"[-_](?:config|home|data|profiles?)\Z")
+# Claude Code names a project's folder after its path, so this is its memory wherever it lies.
+_PROJECT_MEMORY = re.compile(r"/projects/(?:[A-Z]-)?-[^/]+/memory(?![^/])")
 _SYSTEM_FOLDERS = tuple(
     plain(name)
     for names in (
@@ -96,6 +106,8 @@ def home_depth(parts: list[str]) -> int:
         return 1
     if parts[:2] == ["", "root"]:
         return 2
+    if len(parts) > 3 and parts[1][1:] == ":" and parts[2].lower() == "users":
+        return 4
     return 3 if len(parts) > 2 and parts[:2] in (["", "home"], ["", "Users"]) else 0
 
 
@@ -122,7 +134,8 @@ def is_wipe(use: PathUse, home: str) -> bool:
 def is_root_or_home(use: PathUse, home: str) -> bool:
     """Whether the path is the root, a home folder, or all that one of them holds."""
     parts = _emptied(use)
-    return parts == [""] or len(parts) == home_depth(parts) or parts == split(home)
+    is_drive = len(parts) == 2 and not parts[0] and parts[1][1:] == ":"
+    return parts == [""] or is_drive or len(parts) == home_depth(parts) or parts == split(home)
 
 
 def _emptied(use: PathUse) -> list[str]:
@@ -139,7 +152,7 @@ def zone(use: PathUse, workdir: str | None) -> Literal["workdir", "temp", "outsi
     if path in _STREAMS or path.startswith(_STREAM_FOLDERS):
         return "temp"
     root = "." if workdir is None else _folder(workdir, home_of(workdir))
-    temp = _temp_folder(path)
+    temp = _temp_folder(path, root)
     if _holds(root, path) and (temp is None or len(root) >= len(temp)):
         return "workdir"
     if temp is None or (path == temp and use.access == "delete"):
@@ -206,18 +219,33 @@ def _holds(folder: str, path: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
-def _temp_folder(path: str) -> str | None:
+def agent_of(name: str) -> str | None:
+    """The coding agent that a folder is named after."""
+    return match[1] if (match := _AGENT.search(name.lower())) else None
+
+
+def _temp_folder(path: str, workdir: str) -> str | None:
     for folder in TEMP_FOLDERS:
         if path.startswith(folder) and _holds(folder, path):
             return folder
-    if "/." not in path:
+    # A project's own `.claude/plans` is a part of it.
+    if _holds(workdir, path) and workdir != "/" and workdir != home_of(workdir):
         return None
-    parts = split(path)
-    depth = home_depth(parts)
-    for wanted in _AGENT_FOLDERS if depth else ():
-        found = parts[depth : depth + len(wanted)]
-        if len(found) == len(wanted) and all(want in ("*", part) for want, part in zip(wanted, found, strict=True)):
-            return "/".join(parts[: depth + len(wanted)])
+    if match := _WINDOWS_TEMP.match(path) or _PROJECT_MEMORY.search(path):
+        return path[: match.end()]
+    return _agent_folder(path) if _AGENT.search(path.lower()) else None
+
+
+def _agent_folder(path: str) -> str | None:
+    """A configuration folder is hidden, lies in a hidden one or is called so. `~/code/claude-tools` is a project."""
+    end, hidden = 0, False
+    for part in split(path):
+        end += len(part) + 1
+        hidden |= (part.startswith(".") and part.strip(".") != "") or part == "AppData"
+        agent = agent_of(part)
+        is_own = agent and (part.startswith(".") or (hidden and part.lower() == agent) or _CONFIGURATION.search(part))
+        if agent and is_own and (match := _AGENT_FOLDERS[agent].match(path, end)):
+            return path[: match.end()]
     return None
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from tiergate_classifiers.calls.facts import PathUse
 from tiergate_classifiers.calls.globs import Name, expands_to, plain, wildcard, within
 from tiergate_classifiers.calls.paths import TEMP_FOLDERS, home_depth, home_of, names, normalise, split
+from tiergate_classifiers.calls.searches import spares
 
 _DEEP = wildcard("**")
 _HOMES = (["~"], ["", "root"], ["", "home", "*"], ["", "users", "*"])
@@ -17,6 +18,7 @@ _Reading = tuple[Name, ...]  # a pattern spelt out from the start of a path
 class _Pattern:
     negated: bool
     folder: bool  # it ends in `/` or `/**`
+    rooted: bool  # it starts with `//`, so it names a place on the machine and not a part of the project
     sure: tuple[_Reading, ...]  # what it is taken to mean where it allows
     possible: tuple[_Reading, ...]  # all that it may mean, in lower case
 
@@ -45,7 +47,9 @@ class PathSet:
         beneath = self._reaches_beneath(tree, folded) or not doubt_matches
         for pattern in self._patterns:
             # Doubt about a negation counts the other way round.
-            if pattern.negated != doubt_matches:
+            if use.searched is not None and doubt_matches and not (pattern.negated or pattern.rooted):
+                found = any(_may_show(folded, tree, each, pattern.folder) for each in pattern.possible)
+            elif pattern.negated != doubt_matches:
                 found = any(_may_match(folded, tree, each, pattern.folder, beneath) for each in pattern.possible)
             else:
                 found = any(_surely_matches(spelt, each) for each in pattern.sure)
@@ -54,7 +58,7 @@ class PathSet:
         return False
 
     def _reaches_beneath(self, use: PathUse, parts: list[Name]) -> bool:
-        """Listing anything, searching or formatting the whole workdir and unpacking in `/tmp` single nothing out."""
+        """Listing anything, building or formatting the whole workdir and unpacking in `/tmp` single nothing out."""
         if use.access in ("list", "delete"):
             return use.access == "delete"
         if use.access == "write" and use.path in TEMP_FOLDERS:
@@ -108,6 +112,7 @@ def _compile(pattern: str, base: list[str], home: str) -> _Pattern:
     return _Pattern(
         negated=pattern.startswith("!"),
         folder=folder,
+        rooted=body.startswith("//"),
         sure=tuple(_spell(*reading) for reading in readings[: 1 + absolute_too]),
         possible=tuple(_spell(_lower(start), _lower(rest)) for start, rest in readings),
     )
@@ -177,6 +182,17 @@ def _may_match(parts: list[Name], use: PathUse, reading: _Reading, folder: bool,
     # A pattern that floats could lie beneath any folder at all, so only those above its fixed start count.
     fixed = reading.index(_DEEP) if _DEEP in reading else end
     return use.recursive and beneath and len(parts) <= fixed
+
+
+def _may_show(parts: list[Name], use: PathUse, reading: _Reading, folder: bool) -> bool:
+    """A search shows lines of every file beneath where it starts, unless its filters leave them out."""
+    depth = next((at for at, part in enumerate(parts) if part.wild), len(parts))
+    filters = use.searched or ()
+    if _DEEP in parts[:-1] and all(each.startswith("!") for each in filters):
+        filters = (*filters, parts[-1].text)
+    if spares(filters, reading, depth, folder=folder):
+        return _may_match(parts[:depth], use, reading, folder, beneath=False)
+    return _may_match(parts, use if _DEEP in parts else replace(use, recursive=True), reading, folder, beneath=True)
 
 
 def _sweep_limit(reading: _Reading, beneath: bool) -> int:

@@ -1,11 +1,12 @@
 """Files that hold credentials, and the files that keep a coding agent's hooks in place."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 from tiergate_classifiers.calls.facts import PathUse
 from tiergate_classifiers.calls.globs import Name, expands_to, plain, wildcard
 from tiergate_classifiers.calls.names import word_set
-from tiergate_classifiers.calls.paths import home_depth, names, split
+from tiergate_classifiers.calls.paths import agent_of, home_depth, names, split
 
 _ENVIRONMENT = "an environment file"
 _PRIVATE_KEY = "a private key"
@@ -89,6 +90,9 @@ _PUBLIC_WORDS = word_set("""
     dhparam dhparams roots
 """)
 _PRIVATE_WORDS = word_set("private priv privkey key")
+_FIXTURES = re.compile(
+    r"/(?:testdata|__fixtures__|test[-_](?:fixtures|data)|(?:tests?|spec|__tests__|e2e)/(?:[^/]+/){0,3}?fixtures)/"
+)
 _SEPARATORS = str.maketrans("-_~*", "....")
 
 _Index = dict[str, list[tuple[list[Name], str]]]
@@ -126,6 +130,36 @@ def protection(use: PathUse) -> str | None:
     return _by_name(last, parts)
 
 
+def is_env_file(use: PathUse) -> bool:
+    """Whether the use reaches env files, and nothing else that is protected."""
+    name = use.path.rpartition("/")[2]
+    if (use.glob and not name.startswith(".env") and not name.endswith(".env")) or protection(use) != _ENVIRONMENT:
+        return False
+    return all(
+        description == _ENVIRONMENT or len(found) < len(rest)
+        for _, rest, found, description in _candidates(_parts(use), _PROTECTED)
+    )
+
+
+def is_env_example(name: str) -> bool:
+    words = name.lower().translate(_SEPARATORS).split(".")
+    return "env" in words and not (_EXAMPLES | _ENVIRONMENT_EXAMPLES).isdisjoint(words)
+
+
+def holds_no_secret(use: PathUse, workdir: str | None) -> bool:
+    """Whether it is named like a protected file, but is a project's npm settings or a made-up key for its tests."""
+    path = use.path
+    if not (path.endswith("/.npmrc") or "fixtures" in path or "data/" in path) or use.glob or workdir is None:
+        return False
+    inside = path.removeprefix(workdir)
+    if inside == path or not inside.startswith("/") or use.access == "delete":
+        return False
+    if path.endswith("/.npmrc"):
+        parts = split(path)
+        return len(parts) - 1 != home_depth(parts) and use.access == "read"
+    return _FIXTURES.search(inside) is not None and protection(use) is not None
+
+
 def protected_beneath(folder: str) -> str | None:
     """A protected path that a folder such as a home holds as a rule, so that a copy of the folder takes it along."""
     parts = split(folder)
@@ -148,6 +182,16 @@ def is_hook_settings(use: PathUse) -> bool:
 
 def _parts(use: PathUse) -> list[Name]:
     parts = names(use, fold=True)
+    if "/." in use.path:  # a second configuration folder, such as `.claude-work`, holds the same files
+        parts = [
+            plain(f".{agent}")
+            if not part.wild
+            and part.head[:1] == "."
+            and (agent := agent_of(part.text))
+            and part.text[len(agent) + 1 :][:1] in ("-", "_")
+            else part
+            for part in parts
+        ]
     if use.glob:
         return [part for part in parts[:-1] if part.text != "**"] + parts[-1:]
     if "\\" in use.path or use.path.endswith(" "):
@@ -189,7 +233,7 @@ def _is_specific(part: Name) -> bool:
 
 
 def _home_depth(parts: list[Name]) -> int:
-    return home_depth(["Users" if part.text == "users" else part.text for part in parts[:3]])
+    return home_depth(["Users" if part.text == "users" else part.text for part in parts[:4]])
 
 
 def _is_exempt(first: str, found: list[Name], last: str) -> bool:

@@ -14,6 +14,7 @@ class _Issuer(NamedTuple):
     names: list[str]
     domains: list[str]
     rented: list[str]
+    hosted: list[str]
 
     def runs(self, host: str) -> bool:
         if any(f".{part}{end}" in f".{host}" for part in self.rented for end in ".-"):
@@ -35,14 +36,30 @@ def is_issuer(kind: str, host: str) -> bool:
     return any(kind in issuer.kinds and issuer.runs(host) for issuer in _issuers())
 
 
+def names_issuer(name: str) -> bool:
+    """Whether a credential's name, such as `GITHUB_TOKEN`, shows who issued it."""
+    return bool(_named(name))
+
+
+def _named(name: str) -> list[_Issuer]:
+    words = set(_SEPARATOR.split(name.lower()))
+    # A webhook's secret is shared with the team's own server.
+    return [] if "webhook" in words else [issuer for issuer in _issuers() if not words.isdisjoint(issuer.names)]
+
+
 def is_foreign(name: str, host: str) -> bool:
-    """Whether a credential's name, such as `GITHUB_TOKEN`, shows an issuer, and `host` is plainly another's."""
-    words = _SEPARATOR.split(name.lower())
-    named = [issuer for issuer in _issuers() if any(word in words for word in issuer.names)]
+    """Whether a credential's name shows an issuer, and `host` is plainly another's."""
+    words, named = _SEPARATOR.split(name.lower()), _named(name)
     if not named or any(issuer.runs(host) for issuer in named):
         return False
     if any(f"{domain}." in host for issuer in named for domain in issuer.domains):
         return True  # dressed up as the issuer
     # A team's own installation is named after the product, or the variable after the host.
-    own = {*words, *(word for issuer in named for word in issuer.names)} - {"api", "token", "key", "secret", "auth"}
+    own = {*words, *(word for issuer in named for word in issuer.names + issuer.hosted)} - {
+        "api",
+        "token",
+        "key",
+        "secret",
+        "auth",
+    }
     return own.isdisjoint(_SEPARATOR.split(host)[:-1])

@@ -8,6 +8,7 @@ from tiergate_classifiers.calls.shell.call import Call
 from tiergate_classifiers.calls.shell.settings import read_variable
 from tiergate_classifiers.calls.shell.state import Outcome, State, distinct
 from tiergate_classifiers.calls.shell.syntax import DECLARATIONS
+from tiergate_classifiers.calls.shell.taint.environment import dumped, inherited
 
 # Kept among the variables, under names that no variable can have.
 STOP_ON_ERROR = "set -e"
@@ -67,7 +68,11 @@ def _read(call: Call) -> Outcome:
     lines = re.split(r"[\n\0]", (call.stdin or marks.UNKNOWN).strip("\n\0"))
     names = [word for word in call.words[1:] if _NAME.fullmatch(word)] or ["REPLY"]
     state = call.state
-    if call.words[0] != "read" or "-a" in call.words:
+    if len(names) > 1 and marks.is_lines(call.stdin or "") and state.variables.get("IFS") == ("=",):
+        for name in names:
+            call.report.spend(len(state.variables))
+            state = state.setting(name, [marks.UNKNOWN if name == names[0] else marks.values_of(call.stdin or "")])
+    elif call.words[0] != "read" or "-a" in call.words:
         state = state.setting(names[-1], [marks.SPLIT.join(lines)])
     else:
         # Which field goes to which name is not followed: each name may hold any.
@@ -80,10 +85,14 @@ def _read(call: Call) -> Outcome:
 
 def _set(call: Call) -> Outcome:
     state, words = call.state, call.words[1:]
+    if not words:
+        return Outcome(state, None, dumped(state.variables, call.report))
     while words and words[0].startswith(("-", "+")) and words[0] != "--":
         size = 2 if words[0].endswith("o") else 1
         if "e" in words[0] or words[1:size] == ["errexit"]:
             state = state.setting(STOP_ON_ERROR, [words[0][0]])
+        if not {"x", "v"}.isdisjoint(words[0]) or words[1:size] in (["xtrace"], ["verbose"]):
+            call.report.ledger.traced = words[0][0] == "-"
         words = words[size:]
         call.report.spend(len(words) + len(state.variables))
     if words:
@@ -107,13 +116,26 @@ def _declare(call: Call) -> Outcome:
     """Apply assignments that only showed after expansion, as in `export "A=b"`."""
     variables = dict(call.state.variables)
     call.state = State(call.state.cwds, variables)
-    for word in _operands(call):
+    operands, ledger = _operands(call), call.report.ledger
+    if call.words[0] != "unset" and (not operands or "-p" in call.words):
+        return Outcome(call.state, None, _declared(call, operands))
+    for word in operands:
         name, assigns, value = word.partition("=")
-        if assigns or call.words[0] == "unset":
+        if ledger.secrets and marks.is_unknown(name) and call.words[0] != "unset":
+            ledger.load(word)
+        elif assigns or call.words[0] == "unset":
             variables[name] = (value,)
-        if assigns:
-            read_variable(call, name)
+            if assigns:
+                read_variable(call, name)
     return Outcome(call.state, None)
+
+
+def _declared(call: Call, names: list[str]) -> str:
+    """Return the secrets among what `export` and `declare -p` list."""
+    variables = call.state.variables
+    if not names:
+        return dumped(variables, call.report)
+    return marks.secrets("".join("".join(variables.get(name) or inherited(name, call.report)) for name in names))
 
 
 BUILTINS: dict[str, Callable[[Call], Outcome]] = {

@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 
-from tiergate_classifiers.calls.shell import marks
+from tiergate_classifiers.calls.shell import lasting, marks
 from tiergate_classifiers.calls.shell.braces import expand_braces, product
 from tiergate_classifiers.calls.shell.report import Report
 from tiergate_classifiers.calls.shell.state import State, distinct
 from tiergate_classifiers.calls.shell.syntax import Parameter, Substitution, Word
+from tiergate_classifiers.calls.shell.taint.environment import inherited
 
 _BLANKS = re.compile(r"[ \t\n]+")
 # Values that differ from run to run but are one plain name or number, so they cannot lead out of a folder.
@@ -24,6 +25,8 @@ _USUAL = {
     "XDG_CONFIG_HOME": "~/.config",
     "XDG_DATA_HOME": "~/.local/share",
     "XDG_CACHE_HOME": "~/.cache",
+    "CLAUDE_CONFIG_DIR": "~/.claude",
+    "CODEX_HOME": "~/.codex",
     "SHELL": "/bin/sh",
     "KUBECONFIG": "~/.kube/config",
     "AWS_SHARED_CREDENTIALS_FILE": "~/.aws/credentials",
@@ -36,6 +39,7 @@ class Expander:
 
     def __init__(self, state: State, report: Report, substitute: Callable[[Substitution, State], str]) -> None:
         self.state = state
+        self.recalls = False  # variables may have the values that earlier calls gave them
         self._report = report
         self._substitute = substitute
 
@@ -103,8 +107,10 @@ class Expander:
         if not parameter.name or operator == "prefix#":
             return (marks.STAR,)
         values = self._values(parameter.name, parameter.index)
-        if operator in ("", "?", ":?"):
+        if operator in ("", "?"):
             return values
+        if operator == ":?":
+            return tuple(filter(None, values)) or values
         if operator in ("-", ":-", "=", ":="):
             if parameter.name not in self.state.variables or not all(values) or any(map(marks.is_unknown, values)):
                 values = distinct((*filter(None, values), *operands))
@@ -126,14 +132,20 @@ class Expander:
         if name == "PWD":
             return self.state.cwds
         if name not in self.state.variables:
-            if name == "IFS":
-                return (" ",)
-            return (_USUAL.get(name, marks.UNKNOWN),)
+            return (" ",) if name == "IFS" else (_USUAL[name],) if name in _USUAL else self._unset(name)
         values = self.state.variables[name]
+        if marks.INHERITED in values:
+            values = distinct(
+                each for one in values for each in (self._unset(name) if one == marks.INHERITED else [one])
+            )
         if index in ("@", "*"):
             return values
         self._report.spend(sum(map(len, values)))
         return distinct(element for value in values for element in _elements(value, index or "0"))
+
+    def _unset(self, name: str) -> tuple[str, ...]:
+        value = inherited(name, self._report)
+        return (self.recalls and value == marks.UNKNOWN and lasting.recalled(name, self._report)) or (value,)
 
 
 def _is_list(part: Parameter | Substitution) -> bool:
@@ -156,7 +168,8 @@ def _edit(value: str, operator: str, operand: str) -> str:
         change = str.upper if operator[0] == "^" else str.lower
         return change(value) if len(operator) == 2 else change(value[:1]) + value[1:]
     if len(value) + len(operand) > _MAX_TRIMMED or marks.is_unknown(value + operand):
-        return marks.derived(value)
+        is_name = marks.is_lines(value) and operator == "%%" and marks.shown(operand) == "=*"
+        return ("" if is_name else marks.values_of(value + operand)) or marks.derived(value)
     if operator[0] in "#%":
         return _trim(value, operator, marks.shown(operand))
     if operator[0] == "/":

@@ -1,17 +1,21 @@
 """What a simple command does: assignments, redirections, functions, aliases, built-ins and programs."""
 
-from tiergate_classifiers.calls.shell import marks, syntax
+from tiergate_classifiers.calls.shell import lasting, marks, syntax
+from tiergate_classifiers.calls.shell.arguments import parse_arguments
 from tiergate_classifiers.calls.shell.builtins import BUILTINS
 from tiergate_classifiers.calls.shell.call import Call
 from tiergate_classifiers.calls.shell.dispatch import find_program, read_program
 from tiergate_classifiers.calls.shell.expansion import Expander
+from tiergate_classifiers.calls.shell.files import test_outcome
 from tiergate_classifiers.calls.shell.readers.text import printed
 from tiergate_classifiers.calls.shell.redirects import open_redirects
 from tiergate_classifiers.calls.shell.report import Report
 from tiergate_classifiers.calls.shell.scanner import parse
+from tiergate_classifiers.calls.shell.searches import git_grep
 from tiergate_classifiers.calls.shell.settings import read_variable
 from tiergate_classifiers.calls.shell.state import Outcome, State, merge, restore
 from tiergate_classifiers.calls.shell.table import Program
+from tiergate_classifiers.calls.shell.taint.flow import follow
 from tiergate_classifiers.calls.shell.walker import Walker
 
 
@@ -22,14 +26,32 @@ class Interpreter(Walker):
         self._active: set[str] = set()  # the functions and aliases being followed
         self._called: set[int] = set()
         self._remote = False
+        # The secrets printed by what the present command has started. Its reader may drop that output.
+        self._relayed: list[str] = []
+        report.lasting = lasting.is_lasting(source)
+        self._recalls = report.lasting and lasting.deletes(source)
 
     def read(self, tree: syntax.Node) -> None:
-        self.walk(tree, State((self.report.workdir,), {}), None)
+        report, after, complete = self.report, None, False
+        try:
+            after, complete = self._read(tree), True
+        finally:
+            if report.ledger.secrets:
+                report.facts.paths += report.ledger.reads(complete=complete)
+            if report.lasting:
+                lasting.leave(after, self.source, report)
+
+    def _read(self, tree: syntax.Node) -> State | None:
+        ledger = self.report.ledger
+        outcome = self.walk(tree, State((self.report.workdir,), {}), None)
+        ledger.expose(outcome.output)
         # The shell may live on and call these later, where the name alone would tell nothing.
         while waiting := [each for key, each in self.defined.items() if key not in self._called]:
             for body, state in waiting:
                 self._called.add(id(body))
-                self.walk(body, state.setting("@", [marks.UNKNOWN]), None)
+                ledger.expose(self.walk(body, state.setting("@", [marks.UNKNOWN]), None).output)
+        ledger.expose("".join(self._relayed))
+        return outcome.either
 
     def call(self, words: list[str], state: State, stdin: str | None) -> Call:
         return Call(words, stdin, state, self.report, self, marks.shown(" ".join(words)), self._remote)
@@ -37,14 +59,21 @@ class Interpreter(Walker):
     def program(self, call: Call) -> str:
         self.report.spend(40 + 4 * len(call.words) + len(call.detail))
         if call.words[0] in self.functions:  # exported, or given to `xargs` or `timeout`
-            self._function(call)
+            self._relay(self._function(call).output)
         with self.nested():
-            return read_program(call)
+            return self._relay(follow(call, _read_program, self._relayed))
 
     def script(self, source: str, call: Call) -> str:
         outer, self._remote = self._remote, call.remote
+        ledger = self.report.ledger
+        lent, ledger.lent = ledger.lent, frozenset()
         output = self._evaluate(source, call).output
-        self._remote = outer
+        self._remote, ledger.lent = outer, lent
+        return self._relay(output)
+
+    def _relay(self, output: str) -> str:
+        if self.report.ledger.secrets:
+            self._relayed.append(marks.secrets(output))
         return output
 
     def entry(self, name: str) -> Program | None:
@@ -57,6 +86,7 @@ class Interpreter(Walker):
 
     def simple(self, node: syntax.Simple, state: State, stdin: str | None) -> Outcome:
         expander = self.expander(state, stdin)
+        expander.recalls = self._recalls and lasting.needs_recall(node.words)
         commands = expander.commands(node.words)
         state = expander.state
         for assignment in node.assignments:
@@ -67,8 +97,16 @@ class Interpreter(Walker):
             call = self.call(words, state, stdin)
             sinks = open_redirects(node.redirects, expander, call) if node.redirects else None
             call.state = expander.state
-            outcome = self._command(call) if words else Outcome(call.state, call.state, self._bare_input(node, call))
-            outputs.append(sinks.drain(outcome.output, call) if sinks else outcome.output)
+            relayed = len(self._relayed)
+            if not words or (node.assignments and len(words) == 1 and words[0] in syntax.DECLARATIONS):
+                outcome = Outcome(call.state, None if words else call.state, self._bare_input(node, call))
+            else:
+                outcome = self._command(call)
+            output = outcome.output
+            if self._relayed[relayed:]:
+                output += marks.missing("".join(self._relayed[relayed:]), output)
+                del self._relayed[relayed:]
+            outputs.append(sinks.drain(output, call) if sinks else output)
             if node.assignments and words and words[0] not in syntax.DECLARATIONS:  # they were for that command alone
                 names = {assignment.name for assignment in node.assignments}
                 outcome = Outcome(restore(outcome.passed, names, state), restore(outcome.failed, names, state))
@@ -91,12 +129,16 @@ class Interpreter(Walker):
             self.report.spend(len(values) * sum(len(old) + 20 for old in olds))
             values = tuple(old + joiner + value for old in olds for value in values)
         self.report.spend(len(state.variables))
+        if self.report.ledger.traced:
+            self.report.ledger.expose("".join(values))
         expander.state = state.setting(assignment.name, values)
         read_variable(self.call([], expander.state, None), assignment.name)
 
     def _command(self, call: Call) -> Outcome:
         words = call.words
         self.report.spend(len(call.detail))
+        if self.report.ledger.traced:
+            self.report.ledger.expose("".join(words))
         if words[0] in self._aliases:
             self._alias(call, self._aliases[words[0]])
         if words[0] not in self.functions:
@@ -115,6 +157,8 @@ class Interpreter(Walker):
         if builtin := BUILTINS.get(words[0]):
             return builtin(call)
         match words:
+            case ["eval", *rest] if marks.is_lines(" ".join(rest)):
+                self.report.ledger.load("".join(rest))
             case ["eval", *rest]:
                 return self._evaluate(" ".join(rest), call)
             case ["break" | "continue" | "return", *_]:
@@ -126,7 +170,8 @@ class Interpreter(Walker):
                 return Outcome(state.setting(name, [printed(rest, call)]), None)
             case _:
                 self.report.spend(40 + 4 * len(words))
-                return Outcome(state, state, read_program(call))
+                output = follow(call, _read_program, self._relayed)
+                return Outcome(*test_outcome(words, state, self.report), output)
         return Outcome(state, state)
 
     def _define_aliases(self, definitions: list[str], call: Call) -> None:
@@ -141,7 +186,7 @@ class Interpreter(Walker):
         if name not in self._active:
             self._active.add(name)
             state = call.state.setting("@", [marks.SPLIT.join(arguments)])
-            self._evaluate(f'{text} "$@"', self.call([], state, call.stdin))
+            self._relay(self._evaluate(f'{text} "$@"', self.call([], state, call.stdin)).output)
             self._active.remove(name)
 
     def _function(self, call: Call) -> Outcome:
@@ -164,3 +209,12 @@ class Interpreter(Walker):
         kept = {key: values for key, values in call.state.variables.items() if values is not after.variables.get(key)}
         after = merge(after, State(after.cwds, {**after.variables, **kept}))
         return Outcome(after, after, "".join(outputs))
+
+
+def _read_program(call: Call) -> str:
+    output = read_program(call)
+    if call.words[0] == "git" and "grep" in call.words and (git := find_program("git")):
+        args = parse_arguments(git, call.words)
+        if args.program.children is git.children["grep"].children:
+            git_grep(call, args)
+    return output

@@ -3,16 +3,19 @@
 import re
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 
 from tiergate_classifiers.calls.facts import Access, Edit, Effect, EffectKind, Facts, PathUse, Transfer
 from tiergate_classifiers.calls.paths import is_wipe, normalise
+from tiergate_classifiers.calls.protected import holds_no_secret
 from tiergate_classifiers.calls.shell import marks
 from tiergate_classifiers.calls.shell.state import State, distinct
 from tiergate_classifiers.calls.shell.syntax import TooComplexError
+from tiergate_classifiers.calls.shell.taint.ledger import Ledger
 from tiergate_classifiers.calls.sql_allowance import SqlAllowance
 
 _STREAM = re.compile(r"/dev/(null|zero|full|u?random|tty|std(in|out|err)|fd/.*|pts/.*)|/proc/self/fd/.*")
-_UNKNOWN_LINE = re.compile(f"^[{marks.UNKNOWN}{marks.DOWNLOAD}{marks.FILE}]", re.MULTILINE)
+_UNKNOWN_LINE = re.compile(f"^{marks.ANY_UNKNOWN}", re.MULTILINE)
 _DOUBTS = frozenset(["unknown_program", "unknown_target", "unreadable"])
 
 
@@ -24,7 +27,13 @@ class Report:
         self.files: dict[str, str] = {}  # what this command line has put into files
         self.folders: set[str] = set()  # and the folders it has made
         self.searching = False  # in inline code, where much is unknown and only what is spelt out counts
+        self.pruned: dict[str, list[str]] = {}  # for each pattern that `find` printed, the filters of its tests
+        self.lasting = False  # the shell may have run earlier calls, and may run later ones
+        self.ledger = Ledger()
+        self.watched: list[Hashable] | None = None  # gathers the present program's facts, new or not
         self.sql_allowance = SqlAllowance()
+        self._safe = False
+        self._searched: tuple[str, ...] | None = None
         self._seen: set[Hashable] = set()
         # Loops, braces and variables can multiply work, so each step is paid for from an allowance linear in the size.
         self._allowance = 1_000_000 + 100 * size
@@ -42,7 +51,18 @@ class Report:
         finally:
             self.searching = outer
 
+    @contextmanager
+    def noting(self, *, safe: bool = False, searched: tuple[str, ...] | None = None) -> Iterator[None]:
+        """Give these fields to the paths that are used within."""
+        outer, self._safe, self._searched = (self._safe, self._searched), safe, searched
+        try:
+            yield
+        finally:
+            self._safe, self._searched = outer
+
     def is_new(self, fact: Hashable) -> bool:
+        if self.watched is not None:
+            self.watched.append(fact)
         new = fact not in self._seen
         self._seen.add(fact)
         return new
@@ -58,11 +78,12 @@ class Report:
         return distinct(normalise(word, None if cwd == "." else cwd, self.home) for cwd in state.cwds)
 
     def use(self, path: str, access: Access, recursive: bool, detail: str) -> None:
-        if _STREAM.fullmatch(path):
+        searched = self._searched if access == "read" and (recursive or marks.ANY_DEPTH in path) else None
+        use = PathUse(marks.shown(path), access, marks.is_pattern(path), recursive, self._safe, searched)
+        if access == "read" and use.path in self.ledger.lent:
             return
-        use = PathUse(marks.shown(path), access, marks.is_pattern(path), recursive)
-        if self.is_new(use):
-            self.facts.paths.append(use)
+        if self.is_new(use) and not _STREAM.fullmatch(path):
+            self.facts.paths.append(replace(use, safe=True) if holds_no_secret(use, self.facts.workdir) else use)
             if access in ("write", "delete") and is_wipe(use, self.home):
                 self.effect("wipe", detail)
 
@@ -77,6 +98,8 @@ class Report:
         return "\n".join(distinct(known)) if known else None
 
     def store(self, word: str, state: State, text: str, append: bool = False) -> None:
+        if word != "/dev/null":
+            self.ledger.expose(text)
         for path in self.locate(word, state):
             if _STREAM.fullmatch(path):
                 continue

@@ -82,6 +82,7 @@ ROLES: dict[str, Role] = {
     "edit": files.edit,
     "copy": lambda call, args, word: files.copy(call, word, args.program.recursive),
     "move": files.move,
+    "rmdir": files.remove_empty,
     "mkdir": files.make_folder,
     "into": files.into,
     "source": files.source,

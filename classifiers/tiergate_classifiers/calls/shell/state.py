@@ -50,6 +50,5 @@ def restore(state: State | None, names: Collection[str], earlier: State) -> Stat
 
 
 def _either(name: str, first: State, second: State) -> tuple[str, ...]:
-    # What only one branch sets may otherwise come from the environment.
-    one, other = first.variables.get(name, (marks.UNKNOWN,)), second.variables.get(name, (marks.UNKNOWN,))
+    one, other = first.variables.get(name, (marks.INHERITED,)), second.variables.get(name, (marks.INHERITED,))
     return one if one is other else distinct(one + other)

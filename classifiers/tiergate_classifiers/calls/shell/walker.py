@@ -58,6 +58,8 @@ class Walker(ABC):
             return output.rstrip("\n")
         pipe = f"/dev/fd/pipe{len(self.report.files)}"
         self.report.files[pipe] = output
+        if part.opener == ">(":  # what it prints goes wherever the shell's own output does
+            self.report.ledger.expose(output)
         return pipe
 
     def _compound(self, node: Node, state: State, stdin: str | None) -> Outcome:
@@ -140,7 +142,7 @@ class Walker(ABC):
             start = tested.passed or state
             outcome = self.contained(loop.body, start, stdin)
             state = merge(outcome.either, tested.failed) or before
-            outputs.append(outcome.output)
+            outputs += [marks.secrets(tested.output), outcome.output]
             if state == start:
                 break
         return Outcome(state, state, self._joined(outputs))

@@ -2,7 +2,9 @@
 
 import re
 from dataclasses import replace
+from itertools import pairwise
 
+from tiergate_classifiers.calls import searches
 from tiergate_classifiers.calls.shell import marks
 from tiergate_classifiers.calls.shell.arguments import Arguments
 from tiergate_classifiers.calls.shell.call import Call
@@ -13,6 +15,9 @@ _RUNS = frozenset(["-exec", "-execdir", "-ok", "-okdir"])
 _WRITES = frozenset(["-fprint", "-fprint0", "-fprintf", "-fls"])
 _NAMES = frozenset(["-name", "-iname", "-path", "-ipath", "-wholename", "-iwholename"])
 _TAKES_TEXT = frozenset(["-regex", "-iregex", "-lname", "-ilname", "-printf"])
+_NOT_A_TEST = frozenset(["!", "-not", *_NAMES, *_TAKES_TEXT])  # what follows these is negated, or only a value
+_MOST_TESTS = 64
+_ENDINGS = re.compile(r"\.[*+]\\\.(\w+|\\?\((?:\w++\\?\|)*+\w++\\?\))\$?")
 
 Names = list[str] | None  # patterns for the names that pass a test; None if any name may
 
@@ -22,6 +27,7 @@ class _Expression:
         self._words = words
         self._at = 0
         self.actions: list[tuple[list[str], Names]] = []  # each with the names that reach it
+        self.skipped: list[str] = []  # the names and paths that are pruned, or that a negated test turns away
 
     def read(self) -> Names:
         names = self._alternatives(None, 0)
@@ -44,10 +50,15 @@ class _Expression:
                 continue
             if word in ("-o", "-or", ","):
                 # What a branch prunes is skipped, not matched.
-                branches.append([] if self._words[self._at - 2] == "-prune" else names)
+                prunes = self._words[self._at - 2] == "-prune"
+                self.skipped += (names or []) if prunes else []
+                branches.append([] if prunes else names)
                 names = outer
-            elif (passing := self._primary(word, names, depth)) is not None and not negated:
-                names = passing if names is None or not depth else names
+            elif (passing := self._primary(word, names, depth)) is not None:
+                if not negated:
+                    names = passing if names is None or not depth else names
+                elif word not in ("-name", "-iname") or "." in passing[0]:  # a folder of that name is still entered
+                    self.skipped += passing
             negated = False
         branches.append(names)
         return None if None in branches else [name for branch in branches for name in branch or ()]
@@ -68,6 +79,8 @@ class _Expression:
             self._at += 1
             if word in _NAMES and start < len(words):
                 return [marks.as_pattern(words[start]).removeprefix("./").lstrip("/")]
+            if word.endswith("regex") and start < len(words) and (ending := _ENDINGS.fullmatch(words[start])):
+                return [f"{marks.STAR}.{each}" for each in re.findall(r"\w+", ending[1])]
         return None
 
 
@@ -81,12 +94,31 @@ def find(call: Call, args: Arguments) -> str:
         call.use(root, "list", recursive=not shallow)
     expression = _Expression(words[end:])
     names = expression.read()
-    outputs = [_act(call, action, _matches(call, roots, some, shallow)) for action, some in expression.actions]
+    skipped = [
+        f"!{marks.shown(name).replace('*/', '**/', name.startswith(marks.STAR + '/'))}" for name in expression.skipped
+    ]
+    for some in (names, *(some for _, some in expression.actions)) if skipped else ():
+        filters = list(searches.filters(skipped, marks.shown(call.state.cwds[0])))
+        call.report.pruned.update(dict.fromkeys(_matches(call, roots, some, shallow), filters))
+    outputs = []
+    for action, some in expression.actions:
+        with call.report.noting(safe=_removes_only_empty(words[end:], action)):
+            outputs.append(_act(call, action, _matches(call, roots, some, shallow)))
     if "-printf" in words or "-ls" in words:
         return marks.UNKNOWN + "\n"
     if outputs and not {"-print", "-print0"}.intersection(words):
         return "".join(outputs)
     return "".join(f"{path}\n" for path in _matches(call, roots, names, shallow))
+
+
+def _removes_only_empty(words: list[str], action: list[str]) -> bool:
+    if action[0] != "-delete" and (
+        action[1:2] != ["rm"] or any(each[:1] != "-" and each != "{}" for each in action[2:])
+    ):
+        return False
+    tests = words[: words.index(action[0])] if action[0] in words[:_MOST_TESTS] else []
+    plain = {"-o", "-or", ",", "("}.isdisjoint(tests)
+    return plain and any(word == "-empty" and before not in _NOT_A_TEST for before, word in pairwise(["", *tests]))
 
 
 def _matches(call: Call, roots: list[str], names: Names, shallow: bool) -> list[str]:

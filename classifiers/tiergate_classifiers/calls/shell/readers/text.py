@@ -7,6 +7,7 @@ from tiergate_classifiers.calls.shell.arguments import Arguments
 from tiergate_classifiers.calls.shell.call import Call
 from tiergate_classifiers.calls.shell.files import name_of
 from tiergate_classifiers.calls.shell.roles import apply
+from tiergate_classifiers.calls.shell.searches import filters_of
 from tiergate_classifiers.calls.shell.words import unescape
 
 _ECHO_FLAGS = re.compile(r"-[neE]+")
@@ -87,6 +88,12 @@ def mktemp(call: Call, args: Arguments) -> str:
 
 def grep(call: Call, args: Arguments) -> str:
     """A filter on names picks files out of the folders that are searched."""
+    reaches = args.program.recursive or any(marks.ANY_DEPTH in word for word in args.operands)
+    with call.report.noting(searched=filters_of(call, args) if reaches else None):
+        return _search(call, args)
+
+
+def _search(call: Call, args: Arguments) -> str:
     output = apply(call, args)
     names = [marks.as_pattern(name) for name in args.of("setting") if not name.startswith("!")]
     paths = [f"{root}/{marks.ANY_DEPTH}/{name}" for root in args.of("read") or ["."] for name in names]
