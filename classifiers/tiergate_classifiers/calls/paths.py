@@ -219,11 +219,6 @@ def _holds(folder: str, path: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
-def agent_of(name: str) -> str | None:
-    """The coding agent that a folder is named after."""
-    return match[1] if (match := _AGENT.search(name.lower())) else None
-
-
 def _temp_folder(path: str, workdir: str) -> str | None:
     for folder in TEMP_FOLDERS:
         if path.startswith(folder) and _holds(folder, path):
@@ -242,7 +237,7 @@ def _agent_folder(path: str) -> str | None:
     for part in split(path):
         end += len(part) + 1
         hidden |= (part.startswith(".") and part.strip(".") != "") or part == "AppData"
-        agent = agent_of(part)
+        agent = named[1] if (named := _AGENT.search(part.lower())) else None
         is_own = agent and (part.startswith(".") or (hidden and part.lower() == agent) or _CONFIGURATION.search(part))
         if agent and is_own and (match := _AGENT_FOLDERS[agent].match(path, end)):
             return path[: match.end()]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from tiergate_classifiers.calls.facts import PathUse
 from tiergate_classifiers.calls.globs import Name, expands_to, plain, wildcard
 from tiergate_classifiers.calls.names import word_set
-from tiergate_classifiers.calls.paths import agent_of, home_depth, names, split
+from tiergate_classifiers.calls.paths import home_depth, names, split
 
 _ENVIRONMENT = "an environment file"
 _PRIVATE_KEY = "a private key"
@@ -93,6 +93,8 @@ _PRIVATE_WORDS = word_set("private priv privkey key")
 _FIXTURES = re.compile(
     r"/(?:testdata|__fixtures__|test[-_](?:fixtures|data)|(?:tests?|spec|__tests__|e2e)/(?:[^/]+/){0,3}?fixtures)/"
 )
+# A second configuration folder, such as `.claude-work`, holds the same files. A plugin's folder is a project's.
+_SECOND_FOLDER = re.compile(r"(\.(?:claude|codex|gemini))[-_](?!plugin|worktree)[\w-]+\Z")
 _SEPARATORS = str.maketrans("-_~*", "....")
 
 _Index = dict[str, list[tuple[list[Name], str]]]
@@ -182,16 +184,8 @@ def is_hook_settings(use: PathUse) -> bool:
 
 def _parts(use: PathUse) -> list[Name]:
     parts = names(use, fold=True)
-    if "/." in use.path:  # a second configuration folder, such as `.claude-work`, holds the same files
-        parts = [
-            plain(f".{agent}")
-            if not part.wild
-            and part.head[:1] == "."
-            and (agent := agent_of(part.text))
-            and part.text[len(agent) + 1 :][:1] in ("-", "_")
-            else part
-            for part in parts
-        ]
+    if "/.c" in use.path or "/.g" in use.path:
+        parts = [plain(match[1]) if (match := _SECOND_FOLDER.match(part.text)) else part for part in parts]
     if use.glob:
         return [part for part in parts[:-1] if part.text != "**"] + parts[-1:]
     if "\\" in use.path or use.path.endswith(" "):

@@ -5,8 +5,8 @@ from tiergate_classifiers.calls.shell.arguments import parse_arguments
 from tiergate_classifiers.calls.shell.builtins import BUILTINS
 from tiergate_classifiers.calls.shell.call import Call
 from tiergate_classifiers.calls.shell.dispatch import find_program, read_program
+from tiergate_classifiers.calls.shell.env_examples import states_after
 from tiergate_classifiers.calls.shell.expansion import Expander
-from tiergate_classifiers.calls.shell.files import test_outcome
 from tiergate_classifiers.calls.shell.readers.text import printed
 from tiergate_classifiers.calls.shell.redirects import open_redirects
 from tiergate_classifiers.calls.shell.report import Report
@@ -171,7 +171,7 @@ class Interpreter(Walker):
             case _:
                 self.report.spend(40 + 4 * len(words))
                 output = follow(call, _read_program, self._relayed)
-                return Outcome(*test_outcome(words, state, self.report), output)
+                return Outcome(*states_after(words, state, self.report), output)
         return Outcome(state, state)
 
     def _define_aliases(self, definitions: list[str], call: Call) -> None:
