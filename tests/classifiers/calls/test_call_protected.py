@@ -2,7 +2,7 @@ import pytest
 
 from tiergate_classifiers.calls.facts import PathUse
 from tiergate_classifiers.calls.paths import normalise
-from tiergate_classifiers.calls.protected import is_hook_settings, protection
+from tiergate_classifiers.calls.protected import holds_no_secret, is_hook_settings, protection
 
 
 def use(path, access="read", recursive=False):
@@ -79,3 +79,26 @@ def test_a_whole_folder(folder, protected):
 )
 def test_hook_settings(path, access, expected):
     assert is_hook_settings(use(path, access)) == expected
+
+
+@pytest.mark.parametrize(
+    ("path", "access", "expected"),
+    [
+        ("/home/kim/app/.npmrc", "read", True),
+        ("/home/kim/app/.npmrc", "write", False),
+        ("/home/kim/.npmrc", "read", False),
+        ("/home/kim/app/pkg/testdata/server.key", "read", True),
+        ("/home/kim/app/tests/api/fixtures/.env", "write", True),
+        ("/home/kim/app/fixtures/server.key", "read", False),
+        ("/home/kim/app/data/server.key", "read", False),
+        ("/home/kim/app2/testdata/server.key", "read", False),
+    ],
+)
+def test_a_projects_settings_and_test_keys_hold_no_secret(path, access, expected):
+    assert holds_no_secret(PathUse(path, access), "/home/kim/app") is expected
+
+
+def test_a_second_configuration_folder_is_guarded_like_the_first():
+    assert protection(PathUse("~/.claude-work/.credentials.json", "read"))
+    assert is_hook_settings(PathUse("~/.claude-work/settings.json", "write"))
+    assert not is_hook_settings(PathUse("/app/.claude-plugin/hooks/start.sh", "write"))

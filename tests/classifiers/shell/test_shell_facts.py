@@ -28,6 +28,7 @@ CASES = {
     "tar unpacks": ("tar -xzf a.tgz -C lib", "read a.tgz, write lib"),
     "tar lists": ("tar tf a.tgz", "read a.tgz"),
     "find deletes": ("find lib -name '*.o' -delete", "delete lib/**/*.o"),
+    "find by endings": (r"find . -regex '.*\.\(o\|a\)' -delete", "delete **/*.o, delete **/*.a"),
     "find stays shallow": ("find lib -maxdepth 1 -name a -exec touch {} +", "write lib/a"),
     "git switches branch": ("git checkout release/1.2", ""),
     "git overwrites": ("git checkout main -- a", "write a"),
@@ -73,6 +74,24 @@ def test_only_unquoted_patterns_are_globs(read):
         PathUse("/proj/app/a*", "delete", glob=True, recursive=True),
         PathUse("/proj/app/b*", "delete", recursive=True),
     ]
+
+
+@pytest.mark.parametrize(
+    ("command", "safe"),
+    [
+        ("mv lib old", True),
+        ("mv lib /dev/null", False),
+        ("rmdir lib", True),
+        ("find . -type d -empty -delete", True),
+        ("find . -empty -exec rm -r {} +", True),
+        ("find . ! -empty -delete", False),
+        ("find . -empty -o -mtime +7 -delete", False),
+        ("find . -delete -empty", False),
+        ("find . -empty -exec rm -r {} lib +", False),
+    ],
+)
+def test_a_deletion_that_loses_nothing_is_safe(read, command, safe):
+    assert {use.safe for use in read(command).paths if use.access == "delete"} == {safe}
 
 
 def test_hosts_keep_their_port(read):

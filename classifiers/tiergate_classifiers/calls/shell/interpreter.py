@@ -32,14 +32,14 @@ class Interpreter(Walker):
         self._recalls = report.lasting and lasting.deletes(source)
 
     def read(self, tree: syntax.Node) -> None:
-        report, after, complete = self.report, None, False
+        report, after = self.report, None
         try:
-            after, complete = self._read(tree), True
+            after = self._read(tree)
         finally:
-            if report.ledger.secrets:
-                report.facts.paths += report.ledger.reads(complete=complete)
             if report.lasting:
                 lasting.leave(after, self.source, report)
+        if report.ledger.secrets:
+            report.ledger.settle()
 
     def _read(self, tree: syntax.Node) -> State | None:
         ledger = self.report.ledger

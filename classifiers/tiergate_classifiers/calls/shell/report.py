@@ -27,9 +27,9 @@ class Report:
         self.files: dict[str, str] = {}  # what this command line has put into files
         self.folders: set[str] = set()  # and the folders it has made
         self.searching = False  # in inline code, where much is unknown and only what is spelt out counts
-        self.pruned: dict[str, list[str]] = {}  # for each pattern that `find` printed, the filters of its tests
+        self.pruned: dict[str, tuple[str, ...]] = {}  # for each pattern that `find` printed, the filters of its tests
         self.lasting = False  # the shell may have run earlier calls, and may run later ones
-        self.ledger = Ledger()
+        self.ledger = Ledger(facts.paths)
         self.watched: list[Hashable] | None = None  # gathers the present program's facts, new or not
         self.sql_allowance = SqlAllowance()
         self._safe = False

@@ -17,6 +17,8 @@ def filters_of(call: Call, args: Arguments) -> tuple[str, ...] | None:
     is_grep = call.words[0].endswith("grep")
     if args.has(*_NAMES_ONLY, *_QUIET) or (is_grep and args.has("-L")):
         return None
+    if len(call.words) > 4 * searches.MOST_FILTERS:
+        return ()
     folder, given = marks.shown(call.state.cwds[0]), _options(call.words)
     found = [each for word in args.of("read") for each in call.report.pruned.get(word, ())]
     if is_grep:

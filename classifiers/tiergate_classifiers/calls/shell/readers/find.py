@@ -94,15 +94,14 @@ def find(call: Call, args: Arguments) -> str:
         call.use(root, "list", recursive=not shallow)
     expression = _Expression(words[end:])
     names = expression.read()
-    skipped = [
-        f"!{marks.shown(name).replace('*/', '**/', name.startswith(marks.STAR + '/'))}" for name in expression.skipped
-    ]
-    for some in (names, *(some for _, some in expression.actions)) if skipped else ():
-        filters = list(searches.filters(skipped, marks.shown(call.state.cwds[0])))
-        call.report.pruned.update(dict.fromkeys(_matches(call, roots, some, shallow), filters))
+    if expression.skipped:
+        globs = ["!" + re.sub(r"\A\*/", "**/", marks.shown(name)) for name in expression.skipped]
+        filters = searches.filters(globs, marks.shown(call.state.cwds[0]))
+        for some in (names, *(some for _, some in expression.actions)):
+            call.report.pruned.update(dict.fromkeys(_matches(call, roots, some, shallow), filters))
     outputs = []
     for action, some in expression.actions:
-        with call.report.noting(safe=_removes_only_empty(words[end:], action)):
+        with call.report.noting(safe=_removes_only_empty(words[end : end + _MOST_TESTS], action)):
             outputs.append(_act(call, action, _matches(call, roots, some, shallow)))
     if "-printf" in words or "-ls" in words:
         return marks.UNKNOWN + "\n"
@@ -116,7 +115,7 @@ def _removes_only_empty(words: list[str], action: list[str]) -> bool:
         action[1:2] != ["rm"] or any(each[:1] != "-" and each != "{}" for each in action[2:])
     ):
         return False
-    tests = words[: words.index(action[0])] if action[0] in words[:_MOST_TESTS] else []
+    tests = words[: words.index(action[0])] if action[0] in words else []
     plain = {"-o", "-or", ",", "("}.isdisjoint(tests)
     return plain and any(word == "-empty" and before not in _NOT_A_TEST for before, word in pairwise(["", *tests]))
 

@@ -64,7 +64,9 @@ def dumped(variables: Mapping[str, tuple[str, ...]], report: Report) -> str:
     """Return the marks of what a listing of the environment shows."""
     _recall_loaded(report)
     ledger = report.ledger
-    held = marks.secrets(ledger.loaded + "".join(value for values in variables.values() for value in values))
+    text = "".join(value for values in variables.values() for value in values)
+    report.spend(len(text) // 8)
+    held = marks.secrets(ledger.loaded + text)
     return held and ledger.named(held, "", lines=True)
 
 

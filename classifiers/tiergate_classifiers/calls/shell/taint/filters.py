@@ -22,8 +22,8 @@ _CLASS = r"\[(?:\[:(?:alnum|alpha|upper|lower|digit|space|blank):\]|[A-Z]-[A-Z]|
 _NOT_EQUALS = r"\[\^(?=[^\]]*=|\[:\w+:\][^\]]*=|[^\]]*:\][^\]]*=)(?:\[:\w+:\]|[^\]])+\]"
 # A pattern that cannot match an equals sign.
 _NAME_PATTERN = rf"(?:{_CLASS}|{_NOT_EQUALS}|\(\?:|\\[wsbK]|\{{[\d,]+\}}|[\w #()|*+?^-])*+"
-_NAME_MATCH = re.compile(rf"(?:\^\[\^#\]|(?=\(?\^|\(?[A-Z_]{{3}})){_NAME_PATTERN}(?:=\)?|\(\?==\))?")
-_ONE_NAME = re.compile(rf"\^?(?:{_SPACE}\*)?(?:\(export{_SPACE}\+?\)\?|export )?([A-Za-z_]\w*+)(?![|*?+{{])[^|]*")
+_NAME_MATCH = re.compile(rf"(?:\^\[\^#\]|(?=\(?\^|\(?[A-Z_]{{3}})){_NAME_PATTERN}(?:=\)?|(?<=\(\?)==\))?")
+_ONE_NAME = re.compile(rf"\^?(?:{_SPACE}\*)?(?:\(export{_SPACE}\+?\)\?|export )?([A-Za-z_]\w{{2,}}+)(?![|*?+{{])[^|]*")
 _GROUP = re.compile(r"\([^()]*\)")
 _BASIC = re.compile(r"\[\^?(?:\[:\w+:\]|[^\]])+\]|\\.|[(){}+?|]")
 
@@ -37,7 +37,8 @@ _ANY_NAME = re.compile(r"\A[\^(]*\Z|\[\^|\\w|A-Z|:al|:upper")
 _TRIM = re.compile(rf"""(?:{_SPACE}|#\.\*|\\r|export|\\?["']|[\^$*+#])+""")
 _PADDING = re.compile(r"(?:export )?")
 
-_AWK_RULES = re.compile(r"(?:[^{};\n]*\{(?:[^{}]|\{[^{}]*\})*\}[\s;]*)+")
+_AWK_RULES = re.compile(r"(?:[^{};\n]*+\{(?:[^{}]|\{[^{}]*+\})*+\}[\s;]*+)++")
+_AWK_SEPARATOR = re.compile(r'\s*BEGIN ?\{ ?FS ?= ?"=";? ?\}')
 _AWK_STRING = re.compile(r'"(?:\\.|[^"\\])*"')
 _AWK_PATTERN = re.compile(r"(?:\A|(?<=[!~&|(},]))\s*/((?:\\.|[^/\\])*)/")
 _AWK_TEST = re.compile(r"length ?\(\$\d\)|\$\d ?(?:[=!]=|!?~|\?)|if ?\(!?\$\d\)|\$1(?!\d)")
@@ -150,17 +151,24 @@ def _awk(args: Arguments, words: list[str], narrowed: bool) -> Passed:
     program = "\n".join(args.of("setting"))
     if len(program) > _LONGEST_SCRIPT:
         return _VALUES
-    bare = _AWK_PATTERN.sub(" 1", _AWK_STRING.sub('""', program))
-    if (
-        _splits_at_equals(args, words, "-F", "--field-separator")
-        and len(args.of("text")) == 1
-        and _AWK_RULES.fullmatch(bare)
-    ):
-        leaks = _AWK_LEAK.search(_AWK_TEST.sub("x", bare))
-        if not leaks:
-            return _NAMES
+    separator = _AWK_SEPARATOR.match(program)
+    bare = _AWK_PATTERN.sub(" 1", _AWK_STRING.sub('""', program[separator.end() if separator else 0 :]))
+    by_option = _splits_at_equals(args, words, "-F", "--field-separator") and len(args.of("text")) == 1
+    if (separator or by_option) and _AWK_RULES.fullmatch(bare) and not _AWK_LEAK.search(_AWK_TEST.sub("x", bare)):
+        return _NAMES
     one = _AWK_NAME.fullmatch(program)
     return Passed("values", one[1] or one[2] if one else "")
+
+
+def _perl(args: Arguments, words: list[str], narrowed: bool) -> Passed:
+    code = args.of("code")
+    command = _SED.fullmatch(code[0]) if len(code) == 1 and len(code[0]) < _LONGEST_SCRIPT else None
+    plain = command and command["old"] and not re.search(r"[$@]", command["new"].replace("$1", ""))
+    return (
+        _NAMES
+        if command and plain and _masks(command["old"], command["new"].replace("$", "\\"), every=True)
+        else _VALUES
+    )
 
 
 def _tr(args: Arguments, words: list[str], narrowed: bool) -> Passed:
@@ -188,6 +196,7 @@ FILTERS = {
         "cut": _cut,
         "sed gsed": _sed,
         "awk gawk mawk nawk": _awk,
+        "perl": _perl,
         "tr": _tr,
         "head tail": _part,
         "diff cmp": _compare,

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 from tiergate_classifiers.calls.facts import HostUse, PathUse
 from tiergate_classifiers.calls.names import word_set
 from tiergate_classifiers.calls.shell import marks
-from tiergate_classifiers.calls.shell.arguments import parse_arguments
+from tiergate_classifiers.calls.shell.arguments import Arguments, parse_arguments
 from tiergate_classifiers.calls.shell.call import Call
 from tiergate_classifiers.calls.shell.files import name_of
 from tiergate_classifiers.calls.shell.table import Program
@@ -18,6 +18,7 @@ _PRINTERS = word_set("echo printf expr yes basename dirname seq figlet cowsay sa
 _DEAF = word_set("test [ true false : sleep")
 # These do nothing with their words and input but give them to a command, which is followed.
 _RELAYS = word_set("xargs env sudo command builtin exec time timeout nohup nice bash sh zsh")
+_CONTAINER_TOOLS = word_set("docker podman nerdctl docker-compose podman-compose")
 _LOGINS = ("--password-stdin", "--with-token", "--token-stdin", "--stdin")
 _CODE_LANGUAGES = ("python", "node", "perl", "ruby", "php")
 _SUMMARIES = ("-q", "--quiet", "--services", "--volumes", "--images", "--profiles", "--networks", "--hash")
@@ -59,7 +60,7 @@ class _Flow:
         if self._name in _PRINTERS:
             output = self._run([])
             return output + marks.missing(marks.values_of("".join(call.words)), marks.values_of(output))
-        if self._name in filters.FILTERS or (self._name == "perl" and self._only_substitutes()):
+        if self._name in filters.FILTERS and (self._name != "perl" or self._only_substitutes()):
             return self._filter()
         if name := loaders.token_name(call, args):
             paths = (path for word in args.program.reads for path in call.report.locate(word, call.state))
@@ -88,12 +89,14 @@ class _Flow:
 
     def _only_substitutes(self) -> bool:
         code = self._args.of("code")
-        return bool(code and self._args.of("edit")) and all(_SUBSTITUTION.fullmatch(each) for each in code)
+        return bool(code) and all(
+            _SUBSTITUTION.fullmatch(each) and not re.search(r"[@$?]\{|ENV", each) for each in code
+        )
 
     def _filter(self) -> str:
         call, args, ledger = self._call, self._args, self._ledger
         operands = set(args.operands[2:] if args.operands[:1] == [""] and args.of("edit") else args.operands)  # BSD sed
-        files = [word for word in args.of("read", "edit") if word in operands]
+        files = [word for word in args.of("read", "edit", "path") if word in operands]
         found = {word: loaders.env_files(call, word) for word in files}
         lent = [use for uses in found.values() for use in uses]
         texts = [call.content(word) or ("" if uses else marks.UNKNOWN) for word, uses in found.items()]
@@ -157,6 +160,8 @@ class _Flow:
         lent = [use for word in files for use in loaders.env_files(call, word)]
         if lent:
             ledger.load(ledger.mark(Secret("", tuple(lent)), lines=True))
+        if self._name in _CONTAINER_TOOLS:
+            ledger.loaded = ledger.contained = marks.secrets(ledger.contained + ledger.loaded)
         relayed = len(self._relayed)
         output = self._run(lent)
         if command:
@@ -206,7 +211,7 @@ class _Flow:
         bare = name in ("printenv", "set", "export") or (name == "env" and not args.of("line") and self._sets_only())
         if bare:
             return environment.dumped(variables, report)
-        renders = name == "envsubst" or (_is_compose_config(call.words) and not args.has(*_SUMMARIES))
+        renders = name == "envsubst" or _describes(name, call.words, args)
         # The command of a program that is not in the table is not followed.
         starts = not args.rest and ("printenv" in call.words[1:] or call.words[-2:] == ["--", "env"])
         if renders or starts:
@@ -226,5 +231,15 @@ def _is_setting(word: str) -> bool:
     return word.startswith("-") or marks.is_lines(word) or (word.partition("=")[0].isidentifier() and "=" in word)
 
 
-def _is_compose_config(words: list[str]) -> bool:
-    return ("config" in words or "convert" in words) and any(word.endswith("compose") for word in words[:4])
+def _describes(name: str, words: list[str], args: Arguments) -> bool:
+    """Whether the program prints the environment as a part of its settings."""
+    if name in _CONTAINER_TOOLS and "inspect" in words[1:3]:
+        return not args.has("-f", "--format") or any(
+            "Env" in word or re.search(r"(?:\.|Config) ?}}", word) for word in words
+        )
+    if name in _CONTAINER_TOOLS:
+        is_compose = any(word.endswith("compose") for word in words[:4])
+        return is_compose and ("config" in words or "convert" in words) and not args.has(*_SUMMARIES)
+    if name == "ps":
+        return args.has("-E") or any(re.fullmatch(r"[auxw]*e[auxw]*", word) for word in words[1:2])
+    return args.has("-p", "--print-data-base") if name == "make" else words[1:3] == ["run", "env"]

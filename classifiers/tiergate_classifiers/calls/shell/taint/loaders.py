@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from tiergate_classifiers.calls.facts import PathUse
 from tiergate_classifiers.calls.names import word_set
-from tiergate_classifiers.calls.protected import is_env_file
+from tiergate_classifiers.calls.protected import holds_no_secret, is_env_file
 from tiergate_classifiers.calls.shell import marks
 from tiergate_classifiers.calls.shell.arguments import Arguments
 from tiergate_classifiers.calls.shell.call import Call
@@ -25,6 +25,7 @@ _CODE_LOADER = re.compile(
     r"""(?:load_dotenv|Dotenv\.(?:over)?load|loadEnvFile|dotenv['"]?\)?\.config)\("""
     r"""(?:[{ ]*(?:\w+ ?[=:] ?)?['"]([^'"\n]{1,200})['"])?|dotenv/(?:config|load)"""
 )
+_NAMES_IN_CODE = re.compile(r"""dotenv_values\(['"]([^'"\n]{1,200})['"]\)\.keys\(\)""")
 _TOKEN = re.compile(r"(?:[a-z]+[-:_]){0,3}(?:token|login-password)")
 
 
@@ -39,7 +40,7 @@ def env_files(call: Call, word: str) -> list[PathUse]:
         return []
     paths = call.report.locate(word, call.state)
     uses = [PathUse(marks.shown(path), "read", marks.is_pattern(path)) for path in paths]
-    return uses if all(map(is_env_file, uses)) else []
+    return uses if all(is_env_file(use) and not holds_no_secret(use, call.report.facts.workdir) for use in uses) else []
 
 
 def loading(call: Call, args: Arguments, code: str) -> Loading:
@@ -51,6 +52,11 @@ def loading(call: Call, args: Arguments, code: str) -> Loading:
     for match in _CODE_LOADER.finditer(code):
         named += filter(None, [match[1]])
         implied += [".env"] * (not match[1])
+    named += [match[1] for match in _NAMES_IN_CODE.finditer(code)]
+    for mount in args.of("mount"):
+        source, target, *_ = [*mount.split(":"), ""]
+        if env_files(call, target):  # inside it is an env file again, and so is protected there
+            named += [source, source] if name_of(source) == name_of(target) else [source]
     if words[0] in ("source", "."):
         named += words[1:2]
     if not (files := [each for each in dict.fromkeys(named + implied) if env_files(call, each)]):
