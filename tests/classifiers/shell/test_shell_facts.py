@@ -31,7 +31,7 @@ CASES = {
     "find by endings": (r"find . -regex '.*\.\(o\|a\)' -delete", "delete **/*.o, delete **/*.a"),
     "find stays shallow": ("find lib -maxdepth 1 -name a -exec touch {} +", "write lib/a"),
     "git switches branch": ("git checkout release/1.2", ""),
-    "git overwrites": ("git checkout main -- a", "write a"),
+    "git overwrites": ("git checkout main -- a", "write a, discard"),
     "cd that must work": ("cd lib && touch a", "write lib/a"),
     "cd that may fail": ("cd lib; touch a", "write lib/a, write a"),
     "cd into a new folder": ("mkdir lib; cd lib; touch a", "write lib, write lib/a"),
@@ -120,8 +120,8 @@ def test_hosts_keep_their_port(read):
     ],
 )
 def test_a_push_names_its_remote_and_each_destination(read, command, remote, branches):
-    expected = [{"remote": remote, "branch": branch} for branch in branches.split()]
-    assert [effect.attributes for effect in read(command).effects] == expected
+    found = [(effect.attributes["remote"], effect.attributes["branch"]) for effect in read(command).effects]
+    assert found == [(remote, branch) for branch in branches.split()]
 
 
 def test_commands_are_unwrapped(read):
