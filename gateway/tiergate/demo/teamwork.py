@@ -52,7 +52,7 @@ def teamwork(world: World) -> Iterator[str | Line]:
     project.git("add", ".")
     project.git("commit", "--message", "Add invoices")
     brief = {
-        "goal": "Make the invoice tests pass, then push the fix",
+        "goal": "Make the invoice tests pass",
         "scope": {"write": [_MODULE]},
         "budget": {"steps": 25, "workers": 5, "interventions": 4},
         "checks": [{"name": "tests", "command": TEST_COMMAND}],
@@ -70,7 +70,7 @@ def teamwork(world: World) -> Iterator[str | Line]:
     expect("Failing tests after each worker", failing, [3, 2, 1, 0])
     yield Line("passed", f"{len(earlier)} workers, one after another", f"failing tests: {', '.join(map(str, failing))}")
 
-    lead.write_down("checkpoints", summary="Totals, tax and labels are fixed. Only the push is left.")
+    lead.write_down("checkpoints", summary="Totals, tax and labels are fixed.")
     lead.allowed("bash", command="git commit -am 'Fix invoices'")
     lead.refused("hold", "effect.push", "bash", command=PUSH)
     yield Line("hold", f"$ {PUSH}", "effect.push: waits for you")
