@@ -44,6 +44,7 @@ PAIRS = {
     "handed to a client": ('. .env; psql "$DB_URL" -c "select 1"', '. .env; git commit -m "use $DB_URL"'),
     "as a path": ('. .env; tail "$LOG"; find "$DIR"', ". .env; jq -n --arg k $KEY '$k'"),
     "into a file": ('. .env; echo "$KEY" > /dev/null', '. .env; echo "$KEY" > out.txt'),
+    "thrown away": ("grep ^KEY= .env > /dev/null", "cat .env > /dev/null"),
     "into a document": (". .env; psql <<E\nselect '$ID'\nE", ". .env; cat > a.yml <<E\nkey: $KEY\nE"),
     "into an edit": (". .env; sed -i s/a/b/ a.yml", '. .env; sed -i "s/a/$KEY/" a.yml'),
     "past a pipe": (". .env; echo $KEY | wc -c", ". .env; echo $KEY >&2 | wc -c"),

@@ -98,7 +98,8 @@ class Report:
         return "\n".join(distinct(known)) if known else None
 
     def store(self, word: str, state: State, text: str, append: bool = False) -> None:
-        if word != "/dev/null":
+        # Throwing one value away tests that it is there. A whole file has no such use.
+        if word != "/dev/null" or not all(secret.name for secret in self.ledger.within(text)):
             self.ledger.expose(text)
         for path in self.locate(word, state):
             if _STREAM.fullmatch(path):
