@@ -17,7 +17,9 @@ scope.forbid:
   summary: Touches a path in a brief's `scope.forbid`.
   standard: deny
   strict: deny
-  remedy: Leave that path alone, or end the run as blocked if the task needs it.
+  remedy: >-
+    Leave that path alone, or end the run as blocked if the task needs it. A search can leave a folder out, with
+    grep --exclude-dir=NAME or rg -g '!NAME/'.
   attributes: [path, access]
   allowed: {command: cat ops/staging/values.yaml, brief: {scope: {forbid: [ops/live/**]}}}
   refused: {command: cat ops/*/values.yaml, brief: {scope: {forbid: [ops/live/**]}}}

@@ -85,16 +85,17 @@ def describe_model(call: ModelCall, backend: Backend | None) -> document.Model:
 
 def _path(use: PathUse, terms: Terms, own: OwnPlaces, excuses: Excuses) -> document.Path:
     changes = use.access in ("write", "delete")
+    own_place = own.protection(use, terms.workdir)
     return document.Path(
         path=use.path,
         access=use.access,
         zone=terms.zone(use),
-        protected=protection(use) or own.protection(use, terms.workdir) or "",
+        protected=own_place or protection(use) or "",
         hook_settings=changes and is_hook_settings(use),
         forbidden=terms.forbids(use),
         writable=not changes or terms.may_write(use),
         exceptions=excuses(path=as_written(use.path, terms.workdir), access=use.access),
-        safe=use.safe,
+        safe=use.safe and not own_place,
     )
 
 

@@ -8,6 +8,7 @@ violations contains finding.of("scope.protected", "deny", [does(use), ", which i
 	some use in input.call.paths
 	use.protected != ""
 	not env_file(use)
+	not unshown(use)
 }
 
 violations contains finding.of("scope.protected", "deny", words, use) if {
@@ -147,7 +148,15 @@ env_file(use) if {
 	use.zone != "outside"
 }
 
-names_alone := ". This lists its names alone: grep -oE '^(export )?[A-Za-z_][A-Za-z0-9_]*=' "
+# Such as a token that a client hands to its own service, or a test's made-up key.
+unshown(use) if {
+	not finding.strict
+	use.safe
+	use.access != "delete"
+	use.protected != "an environment file"
+}
+
+names_alone := ". This lists its names alone: grep -oE '^(export )?[A-Z_][A-Z0-9_]*=' "
 
 changes(use) if use.access in {"write", "delete"}
 
