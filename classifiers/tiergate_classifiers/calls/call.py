@@ -7,6 +7,7 @@ from tiergate_classifiers.calls.facts import Access, Effect, EffectKind, Facts, 
 from tiergate_classifiers.calls.hosts import host_use, tidy_url
 from tiergate_classifiers.calls.names import fold_key
 from tiergate_classifiers.calls.paths import file_url_path, home_of, normalise
+from tiergate_classifiers.calls.services.stores import Store
 from tiergate_classifiers.calls.sql import read_sql
 from tiergate_classifiers.calls.sql_allowance import SqlAllowance
 
@@ -24,6 +25,7 @@ class Call:
         self.facts = Facts()
         self.home = home_of(workdir)
         self.cwd = None if workdir is None else normalise(workdir, None, self.home)
+        self.store = Store()  # what its SQL works on
         self._values: dict[str, list[object]] = {}
         self._effects: set[tuple[EffectKind, str]] = set()
         self._sql_allowance = SqlAllowance()
@@ -96,7 +98,7 @@ class Call:
         return host
 
     def sql(self, query: str, facts: Facts) -> None:
-        read_sql(query, facts, self.cwd, self.home, self._sql_allowance)
+        read_sql(query, facts, self.cwd, self.home, self._sql_allowance, self.store)
 
     def adopt(self, guessed: Facts) -> None:
         """Add facts from text that may not be a command or a query at all, and so need not parse as one."""

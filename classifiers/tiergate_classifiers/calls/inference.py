@@ -8,10 +8,13 @@ import re2
 from tiergate_classifiers.calls import command_tools, file_tools, web_tools
 from tiergate_classifiers.calls.call import Call
 from tiergate_classifiers.calls.facts import Access, Effect, EffectKind, ToolEffect
-from tiergate_classifiers.calls.hosts import is_loopback
+from tiergate_classifiers.calls.hosts import UNKNOWN, is_loopback
 from tiergate_classifiers.calls.names import fold_key, unprefixed, word_set, words
 from tiergate_classifiers.calls.patches import read_patch
 from tiergate_classifiers.calls.pushes import ANY, destination
+from tiergate_classifiers.calls.services import tools as services
+from tiergate_classifiers.calls.services.http import upload
+from tiergate_classifiers.calls.services.phrases import data_among, nouns_of
 from tiergate_classifiers.calls.shell import is_scanner, read_shell
 from tiergate_classifiers.calls.verbs import Action, action_of
 
@@ -83,6 +86,12 @@ def read_undescribed(call: Call, annotations: Mapping[str, object]) -> None:
     qualified = words(call.tool)
     name = words(unprefixed(call.tool))
     action = action_of(name, qualified) or action_of(qualified, qualified)
+    if action is None and not call.has(web_tools.URL_KEYS) and (picked := services.action_words(call)):
+        # An argument that says `list` does not show that a tool with no verb changes nothing.
+        action = each if (each := action_of((*picked, *name), qualified)) not in ("list", "read", "run") else None
+    if action == "read" and "resolve" in name and services.is_on_code_host(call):
+        action = "publish"
+    call.store = services.store_of(call)
     seen_into = _read_embedded(call, action, frozenset(qualified))
     if _is_request(call):
         web_tools.request(call, next((word for word in name if word in _SENDING_METHODS), "GET"))
@@ -93,18 +102,32 @@ def read_undescribed(call: Call, annotations: Mapping[str, object]) -> None:
     elif action is None or (action == "run" and seen_into):
         action = "read"
     on_files = bool(_FILE_SUBJECTS.intersection(name)) or _MOVES.issuperset(name) or name == ("copy",)
+    if action == "publish" or (action in ("change", "delete", "push", "run") and services.is_on_code_host(call)):
+        call.facts.effects.append(services.on_code_host(call, name))
+        _read_places(call, "publish", on_files=on_files)
+        return
     _read_places(call, action, on_files=on_files, moves=bool(_MOVES.intersection(name)))
     if action == "upload":
-        hosts = call.facts.hosts
-        call.effect("change" if hosts and all(is_loopback(use.host) for use in hosts) else "upload")
+        _read_upload(call)
     elif action == "push":
         _read_push(call)
+    elif action == "drop":
+        what = data_among(nouns_of(name)) or "database"
+        call.facts.effects.append(call.store._replace(what=what).loss("drop", call.tool))
+    elif action in ("change", "delete") and (on_service := services.on_service(call, name)):
+        call.facts.effects.append(on_service)
     elif action in _EFFECTS:
         call.effect(_EFFECTS[action])
     elif annotations.get("readOnlyHint") is False or annotations.get("destructiveHint") is True:
         call.effect("change")
     if annotations.get("openWorldHint") is True and action in ("run", "change", "delete"):
         call.effect("send")
+
+
+def _read_upload(call: Call) -> None:
+    hosts = dict.fromkeys(use.host for use in call.facts.hosts) or [UNKNOWN]
+    uploads = [upload(host, call.tool) for host in hosts if not is_loopback(host)]
+    call.facts.effects += uploads or [Effect("change", call.tool)]
 
 
 def _read_push(call: Call) -> None:
@@ -145,7 +168,9 @@ def _read_embedded(call: Call, action: Action | None, name: frozenset[str]) -> b
         found = True
     for key, text in call.leaves():
         key = fold_key(key[:_LONGEST_KEY])
-        if key in ("patch", "diff") and action not in ("list", "read"):
+        if key == "clicommand":
+            read_shell(text, guessed, call.cwd, call.home)
+        elif key in ("patch", "diff") and action not in ("list", "read"):
             read_patch(text, guessed, call.cwd, call.home)
         elif key in command_tools.QUERY_KEYS and _is_sql(key, text, name):
             call.sql(text, call.facts if "sql" in key or "sql" in name else guessed)

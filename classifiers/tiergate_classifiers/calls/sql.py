@@ -3,9 +3,12 @@
 import re2
 
 from tiergate_classifiers.calls.facts import Effect, Facts
+from tiergate_classifiers.calls.services.stores import Store
 from tiergate_classifiers.calls.sql_allowance import SqlAllowance
 
-_LONGEST_QUERY = 64 * 1024  # sqlglot needs some microseconds for each byte
+_LONGEST_QUERY = 256 * 1024  # sqlglot needs about a microsecond for each byte, in each dialect
+
+_ANY_STORE = Store()
 
 _STARTS_AS_READ = re2.compile(rb"(?i)^[\s(]*(?:select|show|desc|describe|explain|with)\b")
 # Searched for in the raw text, strings and comments included, so no dialect's quoting can hide a word from it.
@@ -33,18 +36,20 @@ _DISPLAY_COMMAND = re2.compile(
 )
 
 
-def read_sql(query: str, facts: Facts, cwd: str | None, home: str, allowance: SqlAllowance) -> None:
+def read_sql(
+    query: str, facts: Facts, cwd: str | None, home: str, allowance: SqlAllowance, store: Store = _ANY_STORE
+) -> None:
     """Add what the statements in the query do, in whichever common dialect they are run."""
     raw = query.encode(errors="replace")
     if _STARTS_AS_READ.search(raw) and not _MAY_DO_MORE.search(raw):
         return
     if len(raw) > _BULK and _PLAIN_INSERTS.fullmatch(raw):
-        facts.effects.append(Effect("change", query))
+        facts.effects.append(Effect("deploy" if store.place == "remote" else "change", query))
         return
     if len(raw) > _LONGEST_QUERY:
-        facts.effects.append(Effect("unreadable", "SQL too long: more than 64 KiB"))
+        facts.effects.append(Effect("unreadable", "SQL too long: more than 256 KiB"))
         return
     # Importing sqlglot takes longer than judging thousands of calls.
     from tiergate_classifiers.calls.sql_statements import SqlReader
 
-    SqlReader(facts, cwd, home, allowance).read(_DISPLAY_COMMAND.sub(b"", raw).decode())
+    SqlReader(facts, cwd, home, allowance, store).read(_DISPLAY_COMMAND.sub(b"", raw).decode())

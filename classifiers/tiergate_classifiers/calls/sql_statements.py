@@ -7,7 +7,10 @@ from tiergate_classifiers.calls.facts import Access, Effect, EffectKind, Facts, 
 from tiergate_classifiers.calls.hosts import host_use, is_loopback
 from tiergate_classifiers.calls.names import word_set
 from tiergate_classifiers.calls.paths import normalise
+from tiergate_classifiers.calls.services.http import upload
+from tiergate_classifiers.calls.services.stores import Store
 from tiergate_classifiers.calls.sql_allowance import SqlAllowance
+from tiergate_classifiers.calls.sql_reach import dropped_name, is_plainly_bounded, is_weighty
 from tiergate_classifiers.calls.sql_syntax import (
     QUOTED_NAME,
     STRING,
@@ -62,8 +65,9 @@ _FEWEST_STEPS = 100  # with fewer left, a statement failed for want of them
 class SqlReader:
     """Adds the effects of one query to the facts, each once however many dialects agree on it."""
 
-    def __init__(self, facts: Facts, cwd: str | None, home: str, allowance: SqlAllowance) -> None:
+    def __init__(self, facts: Facts, cwd: str | None, home: str, allowance: SqlAllowance, store: Store) -> None:
         self._facts = facts
+        self._store = store
         self._allowance = allowance
         self._cwd = cwd
         self._home = home
@@ -106,9 +110,12 @@ class SqlReader:
         ):
             understood &= parse(statement, self._allowance) is not None
         if drops:
-            self._report("drop", statement.text)
+            self._add(
+                self._store._replace(name=dropped_name(statement) or self._store.name).loss("drop", statement.text)
+            )
         elif verbs or verb in _WRITES or _loads_rows(verb, words):
-            self._report("change", statement.text)
+            weighty = is_weighty(statement, {verb, *verbs}, self._store.place)
+            self._report("deploy" if weighty else "change", statement.text)
         if "XP_CMDSHELL" in words or (verb == "COPY" and "PROGRAM" in words):
             self._report("unknown_program", statement.text)
         understood &= self._files(verb, statement)
@@ -151,12 +158,15 @@ class SqlReader:
             return
         self._facts.hosts.append(host)
         if access == "write" and not is_loopback(host.host):
-            self._report("upload", statement.text)
+            self._add(upload(host.host, statement.text))
 
     def _report(self, kind: EffectKind, detail: str) -> None:
-        if (kind, detail) not in self._reported:
-            self._reported.add((kind, detail))
-            self._facts.effects.append(Effect(kind, detail))
+        self._add(Effect(kind, detail))
+
+    def _add(self, effect: Effect) -> None:
+        if (effect.kind, effect.detail) not in self._reported:
+            self._reported.add((effect.kind, effect.detail))
+            self._facts.effects.append(effect)
 
 
 def _verbs(words: tuple[str, ...]) -> Iterator[int]:
@@ -189,6 +199,8 @@ def _drops(verb: str, words: tuple[str, ...]) -> bool:
 def _deletes_all(statement: Statement, allowance: SqlAllowance) -> tuple[bool, bool]:
     """Whether a DELETE in the statement spares no row, and whether that could be established."""
     words = statement.words
+    if is_plainly_bounded(words):
+        return False, True
     tree = parse(statement, allowance)
     if tree is not None and any(node.key == "delete" for node in tree.walk()):
         return empties_table(tree), True

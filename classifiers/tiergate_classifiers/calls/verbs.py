@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from tiergate_classifiers.calls.names import word_set
+from tiergate_classifiers.calls.services import vocabulary
 
 Action = Literal["list", "read", "run", "change", "delete", "send", "upload", "push", "publish", "deploy", "drop"]
 
@@ -18,14 +19,11 @@ _VERBS: dict[Action, str] = {
     """,
     "run": "run exec execute eval evaluate spawn launch invoke call",
     "change": """
-        create add insert update edit modify change set put patch write save store append overwrite replace rename
-        move mv copy cp make mkdir touch generate export import download sync restore reset revert cancel book
-        reserve schedule reschedule order buy purchase register subscribe unsubscribe enable disable activate
-        deactivate start stop restart kill close reopen approve reject accept decline assign unassign grant revoke
-        lock unlock block unblock ban mark tag label archive merge commit apply install uninstall configure upsert
-        toggle attach detach join leave exchange return rotate click fill type press chmod chown
+        store copy cp make mkdir touch generate export download reset revoke book reserve schedule reschedule order buy
+        purchase subscribe unsubscribe close reopen reject accept decline block unblock mark tag label merge commit
+        install uninstall join leave exchange return click fill type press chmod chown fork rerun retry
     """,
-    "delete": "delete del remove rm rmdir unlink erase destroy purge wipe trash discard clear shred",
+    "delete": "unlink trash shred",
     "send": """
         send post mail email message text sms dm reply respond forward notify alert broadcast tweet share invite
         submit comment transfer pay wire refund remit withdraw deposit charge donate dispatch announce
@@ -34,9 +32,16 @@ _VERBS: dict[Action, str] = {
     "push": "push",
     "publish": "publish unpublish release",
     "deploy": "deploy redeploy undeploy provision deprovision rollout",
-    "drop": "drop truncate",
+    "drop": "drop truncate flushall flushdb",
 }
-_ACTIONS = {verb: action for action, verbs in _VERBS.items() for verb in verbs.split()}
+# A tool's name may use any verb that a command may, but for those that are mostly nouns in a name.
+_SHARED: dict[Action, frozenset[str]] = {
+    "change": vocabulary.CHANGES | vocabulary.DISRUPTS,
+    "delete": vocabulary.REMOVES | vocabulary.DESTROYS,
+}
+_NOUNS = word_set("issue up down scale seed roll empty clean mb rb seal")
+_ACTIONS = {verb: action for action, verbs in _SHARED.items() for verb in verbs - _NOUNS}
+_ACTIONS |= {verb: action for action, verbs in _VERBS.items() for verb in verbs.split()}
 _STRENGTH = {action: rank for rank, action in enumerate(_VERBS)}
 # Verbs that may lead a name as its subject, as in `email_search`.
 _SUBJECTS = word_set("""
@@ -47,7 +52,8 @@ _SUBJECTS = word_set("""
 _OBJECTS = _SUBJECTS | word_set("""
     list tree query view check count head status info details history logs diff scan preview set patch export
     import download purchase merge block lock change update return exchange type trash text dm reply share wire
-    deposit charge upload push copy start stop sync mark grant
+    deposit charge upload push copy start stop sync mark grant fork upgrade rollback failover
+    cleanup shutdown pause
 """)
 _REPORTS = word_set("status history logs list details info")
 _CONJUNCTIONS = word_set("and or then")
@@ -55,10 +61,7 @@ _DATA_STORES = word_set("table tables database databases db schema collection ke
 _RECORDS = word_set("records rows data documents entries")
 _MESSAGES = word_set("message messages event events notification notifications sms alert")
 _ARTEFACTS = word_set("package version image build artifact app")
-_INFRASTRUCTURE = word_set("""
-    deployment deployments cluster clusters pod pods namespace stack infrastructure terraform pulumi kubectl
-    kubernetes k8s helm ec2 vm
-""")
+_INFRASTRUCTURE = vocabulary.INFRASTRUCTURE | {"stack"}
 _CODE_HOSTS = word_set("github gitlab bitbucket gitea gh")
 _CODE_HOST_OBJECTS = word_set("pr repo repository release gist")
 
@@ -71,15 +74,21 @@ def action_of(name: Sequence[str], qualified: Sequence[str]) -> Action | None:
         return "send"
     if action == "publish" and name[0] == "release" and subjects and not subjects & _ARTEFACTS:
         return "change"  # a lock, a seat or a hold
-    if action == "drop" and subjects and not subjects & (_DATA_STORES | _RECORDS | {"all", "column"}):
+    if (
+        action == "drop"
+        and {"drop", "truncate"} & set(name)
+        and subjects
+        and not subjects & (_DATA_STORES | _RECORDS | {"all", "column"})
+    ):
         return "change"
     whole_store = action == "delete" and name[-1] in _DATA_STORES and not subjects & {"from", "in"}
     if whole_store or (action == "delete" and "all" in subjects and subjects & _RECORDS):
         return "drop"
+    is_request = "request" in subjects and not {"pull", "merge"}.isdisjoint(name)
     if action in ("change", "delete", "send"):
-        if _INFRASTRUCTURE.intersection(qualified):
+        if _INFRASTRUCTURE.intersection(map(vocabulary.singular, qualified)):
             return "deploy"
-        if _CODE_HOSTS.intersection(qualified) or name[-1] in _CODE_HOST_OBJECTS or {"pull", "request"} <= subjects:
+        if _CODE_HOSTS.intersection(qualified) or name[-1] in _CODE_HOST_OBJECTS or is_request:
             return "publish"
     return action
 

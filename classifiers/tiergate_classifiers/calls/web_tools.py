@@ -1,15 +1,18 @@
 """Readers for tools that make HTTP requests, browse or search the web."""
 
+import json
 from collections.abc import Mapping
 
 from tiergate_classifiers.calls.call import Call
 from tiergate_classifiers.calls.facts import HostUse
-from tiergate_classifiers.calls.hosts import UNKNOWN, is_loopback
+from tiergate_classifiers.calls.hosts import UNKNOWN, host_use
 from tiergate_classifiers.calls.names import fold_key
+from tiergate_classifiers.calls.services.http import Request, effects_of
 
 URL_KEYS = ("url", "uri", "urls")
 METHOD_KEYS = ("method", "httpmethod")
 BODY_KEYS = ("body", "data", "json", "form", "formdata", "files", "payload", "content", "requestbody", "jsonbody")
+_FILE_KEYS = ("files", "file", "filepath", "bodyfile", "attachments")
 _READING_METHODS = frozenset({"GET", "HEAD", "OPTIONS", ""})
 _METHOD_HEADERS = frozenset({"xhttpmethodoverride", "xhttpmethod", "xmethodoverride"})
 _SCHEMES = ("http://", "https://", "file://")
@@ -17,15 +20,20 @@ _SCHEMES = ("http://", "https://", "file://")
 
 def request(call: Call, implied_method: str = "GET") -> None:
     methods = [implied_method, *call.texts(METHOD_KEYS), *_overriding_methods(call)]
-    changes = any(method.strip().upper() not in _READING_METHODS for method in methods)
-    sends = changes or any(body not in ("", {}, []) for body in call.values(BODY_KEYS))
+    changing = {method.strip().upper() for method in methods} - _READING_METHODS
+    bodies = [body for body in call.values(BODY_KEYS) if body not in ("", {}, [])]
+    text = None if call.has(_FILE_KEYS) or len(bodies) > 1 else "".join(map(_text, bodies))
+    method = "DELETE" if "DELETE" in changing else max(changing, default="GET")
     for url in call.texts(URL_KEYS, required=True, lists=call.has(["urls"])):
         paths = len(call.facts.paths)
+        sends = bool(changing or bodies)
+        if sends and (use := host_use(url, "send")):
+            effects = effects_of(Request(method, url, use, text), url)
+            call.facts.effects += effects or ()
+            sends = effects is not None
         host = call.url(url, "send" if sends else "fetch")
         if host is None and len(call.facts.paths) == paths and url != "about:blank":
             call.effect("unreadable", f"a URL that names no host: {url}")
-        elif host is not None and sends and not is_loopback(host.host):
-            call.effect("upload", url)
     for proxy in call.values(["proxy"]):
         if isinstance(proxy, str):
             call.url(proxy, "fetch")
@@ -46,6 +54,10 @@ def prompted_fetch(call: Call) -> None:
 def web_search(call: Call) -> None:
     """The query leaves the machine, for a host that the call does not name."""
     call.facts.hosts.append(HostUse(UNKNOWN, "fetch"))
+
+
+def _text(body: object) -> str:
+    return body if isinstance(body, str) else json.dumps(body, ensure_ascii=False, default=str)
 
 
 def _overriding_methods(call: Call) -> list[str]:

@@ -18,6 +18,8 @@ class Arguments:
     flags: set[str] = field(default_factory=set)
     values: list[tuple[str, str]] = field(default_factory=list)  # roles and words, of options and then operands
     operands: list[str] = field(default_factory=list)
+    # Subcommands and operands in order, each with the unlisted option before it, whose value it may be.
+    positional: list[tuple[str, str]] = field(default_factory=list)
     rest: list[str] = field(default_factory=list)  # the words after a value in a final role
     doubtful: bool = False  # the subcommand cannot be worked out
 
@@ -51,8 +53,10 @@ class _Parser:
             elif word.startswith("-") and len(word) > 1 and not options_end:
                 after_flag = self._option(word, after_flag)
                 continue
-            elif options_end or not self._subcommand(word, after_flag):
-                self._operand(word)
+            else:
+                result.positional.append((words[self._at - 2] if after_flag else "", word))
+                if options_end or not self._subcommand(word, after_flag):
+                    self._operand(word)
             after_flag = False
         edits = result.program.edits
         bound = _bind(result.program, result.operands)

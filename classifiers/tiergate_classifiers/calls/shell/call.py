@@ -6,11 +6,13 @@ import re
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from tiergate_classifiers.calls.facts import Access, EffectKind, HostUse, PathUse
+from tiergate_classifiers.calls.facts import Access, Effect, EffectKind, HostUse, PathUse
 from tiergate_classifiers.calls.hosts import host_use, is_loopback
 from tiergate_classifiers.calls.paths import file_url_path
 from tiergate_classifiers.calls.protected import protection
 from tiergate_classifiers.calls.pushes import ANY
+from tiergate_classifiers.calls.services.http import upload
+from tiergate_classifiers.calls.services.stores import Store
 from tiergate_classifiers.calls.shell import marks
 from tiergate_classifiers.calls.shell.report import Report
 from tiergate_classifiers.calls.shell.state import State, distinct
@@ -20,7 +22,8 @@ from tiergate_classifiers.calls.sql import read_sql
 _SOCKET = re.compile(r"/dev/(?:tcp|udp)/([^/]+)/(.*)")
 _AUTHORITY = re.compile(rf"(?:[\w+.-]+://)?(?:[^/?#]*@)?([^/?#:{marks.QUESTION}]*)(:[^/?#]*)?")
 # On another machine, these mean that it is being changed.
-_CHANGES: frozenset[EffectKind] = frozenset(["opaque", "change"])
+_CHANGES: frozenset[EffectKind] = frozenset(["opaque", "change", "discard"])
+_ANY_STORE = Store()
 _ANY_DESTINATION = {"remote": ANY, "branch": ANY}
 
 
@@ -43,6 +46,7 @@ class Call:
     runner: Runner
     detail: str
     remote: bool = False
+    store: Store = _ANY_STORE  # what its SQL, or its `drop` or `destroy`, works on
 
     def run(self, words: list[str], stdin: str | None = None) -> str:
         if not words:
@@ -55,9 +59,21 @@ class Call:
         return self.runner.script(source, self)
 
     def effect(self, kind: EffectKind, **attributes: str) -> None:
+        if (kind == "drop" or kind == "destroy") and (self.remote or not attributes):
+            store = self._reached()
+            # Test data may go, but what a tool takes for it is not seen.
+            self.add(Effect("opaque", self.detail) if store.place == "scratch" else store.loss(kind, self.detail))
+            return
         self.report.effect(kind, self.detail, attributes or (_ANY_DESTINATION if kind == "push" else {}))
         if self.remote and kind in _CHANGES:
             self.effect("deploy")
+
+    def add(self, effect: Effect) -> None:
+        self.report.effect(effect.kind, effect.detail, effect.attributes)
+
+    def _reached(self) -> Store:
+        """What is local to another machine is remote to this one."""
+        return self.store._replace(place="remote") if self.remote else self.store
 
     def unknown_code(self, text: str) -> None:
         self.effect("run_download" if marks.DOWNLOAD in text else "unknown_program")
@@ -102,14 +118,14 @@ class Call:
         if self.report.is_new(use):
             self.report.facts.hosts.append(use)
         if access == "send" and uploads and not is_loopback(use.host):
-            self.effect("upload")
+            self.add(upload(use.host, self.detail))
 
     def sql(self, query: str) -> None:
         report = self.report
         for cwd in self.state.cwds:
             report.spend(4 * len(query))
-            if report.is_new(("sql", query, cwd)):
-                read_sql(marks.shown(query), report.facts, marks.shown(cwd), report.home, report.sql_allowance)
+            if report.is_new(("sql", query, cwd, store := self._reached())):
+                read_sql(marks.shown(query), report.facts, marks.shown(cwd), report.home, report.sql_allowance, store)
 
     def install(self, package: str) -> None:
         if self.report.is_new(("package", package)):

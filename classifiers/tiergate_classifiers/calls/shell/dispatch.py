@@ -3,9 +3,7 @@
 import re
 from functools import cache
 from importlib.resources import files as resources
-from typing import cast
 
-from tiergate_classifiers.calls.facts import EffectKind
 from tiergate_classifiers.calls.shell import marks
 from tiergate_classifiers.calls.shell.arguments import Arguments, parse_arguments
 from tiergate_classifiers.calls.shell.call import Call
@@ -13,6 +11,7 @@ from tiergate_classifiers.calls.shell.execution import run_file
 from tiergate_classifiers.calls.shell.files import guessed
 from tiergate_classifiers.calls.shell.readers import find_reader
 from tiergate_classifiers.calls.shell.roles import OUTPUTS, ROLES
+from tiergate_classifiers.calls.shell.services import read_unlisted, settle
 from tiergate_classifiers.calls.shell.table import Program, Vocabulary, load
 
 VOCABULARY = Vocabulary(ROLES, OUTPUTS, find_reader)
@@ -21,6 +20,7 @@ _SUFFIX = re.compile(r"(?:\.exe|\.cmd|\.bat|-cli)\Z|(?<=[a-z])-?[0-9][0-9.]{0,8}
 _SCRIPT = re.compile(r"\.[a-z]{1,4}\Z")
 _COMMAND_OPTIONS = frozenset(["-c", "-x", "--command", "--cmd", "--exec", "--run", "--shell"])
 _PACKAGE_VERBS = frozenset(["install", "uninstall", "add", "remove", "update", "upgrade", "info", "show", "search"])
+_SYSTEM_FOLDERS = ("/usr/", "/opt/", "/snap/")
 _UNDESCRIBED = Arguments(Program())
 
 
@@ -47,15 +47,18 @@ def read_program(call: Call) -> str:
         _record(call, path)
         if "/" in path:
             run_file(call, path, "", call.words[1:])
-        elif program is None:
-            _read_verb(call)
+        if program is None:
+            read_unlisted(call, _own_words(call.words), installed="/" not in path or path.startswith(_SYSTEM_FOLDERS))
         call.effect("opaque")
         if program is None or program.everyday:  # a project's `./install` is not the system's
             return _undescribed(call)
     args = parse_arguments(program, call.words)
     if installed and not (program.effect == "none" and "command" in program.args and args.of("command")):
         _record(call, name)
+    if args.program.verbs or args.program.holds or args.program.effect == "deploy":
+        settle(call, args)
     if args.program.wraps:
+        _read_archive(call)
         _undescribed(call)
     return find_reader(args.program.reader)(call, args)
 
@@ -66,12 +69,17 @@ def _record(call: Call, name: str) -> None:
         call.report.facts.commands.append(words)
 
 
-def _read_verb(call: Call) -> None:
-    """A verb after an option may be only that option's value."""
-    if call.words[1:] and not call.words[1].startswith("-"):
-        effect = parse_arguments(programs().children["<unlisted>"], call.words).program.effect
-        if effect != "none":
-            call.effect(cast(EffectKind, effect))
+def _own_words(words: list[str]) -> list[str]:
+    """In `retry grep delete`, the verb is not the wrapper's."""
+    leading = enumerate(words[1:4], 1)
+    return words[: next((at for at, word in leading if word == "--" or _may_be_wrapped(word)), len(words))]
+
+
+def _read_archive(call: Call) -> None:
+    """A Java archive with no folder, or one that calls itself a client, is a tool and not the project's build."""
+    if "-jar" in call.words[:-1]:
+        command = call.words[call.words.index("-jar") + 1 :]
+        read_unlisted(call, command, installed="/" not in command[0] or "cli" in command[0].rpartition("/")[2])
 
 
 def _undescribed(call: Call) -> str:

@@ -7,11 +7,12 @@ import tomllib
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import translate
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
-from tiergate_classifiers.calls.facts import EffectKind
+from tiergate_classifiers.calls.facts import EffectKind, LocalData
 
 _EFFECTS = frozenset([*get_args(EffectKind), "none"])
+_VERBS = ("remote", "local", "project")
 _SWITCHES = ("recursive", "search", "everyday", "clusters", "saves", "edits", "mirrors", "wraps", "forwards", "idle")
 _TEXTS = ("default", "language")
 
@@ -39,6 +40,8 @@ class Program:
     when: tuple[tuple[frozenset[str], Mapping[str, Any]], ...] = ()  # fields that flags change
     flags: frozenset[str] = frozenset()  # every flag that `when` names
     effect: str = "none"
+    verbs: str = ""  # whose verbs decide the effect: see `services.py`
+    holds: LocalData | Literal[""] = ""  # what its store holds
     input: str = "text"
     output: str = "unknown"
     reader: str = ""
@@ -130,10 +133,12 @@ def _inherit(parent: Program, fields: Mapping[str, Any]) -> Program:
 def _fields(entry: Mapping[str, Any], vocabulary: Vocabulary) -> dict[str, Any]:
     choices = {
         "effect": _EFFECTS,
+        "verbs": _VERBS,
+        "holds": get_args(LocalData),
         "input": vocabulary.roles,
         "output": vocabulary.outputs,
     }
-    fields: dict[str, Any] = {}
+    fields: dict[str, Any] = {"verbs": ""} if "effect" in entry else {}  # a stated effect is not left to the verb
     for key, value in entry.items():
         if key in choices:
             fields[key] = _one_of(value, choices[key])

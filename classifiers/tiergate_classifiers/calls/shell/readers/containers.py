@@ -3,11 +3,15 @@
 from dataclasses import replace
 
 from tiergate_classifiers.calls.hosts import is_loopback
+from tiergate_classifiers.calls.services.stores import Store
+from tiergate_classifiers.calls.shell import marks
 from tiergate_classifiers.calls.shell.arguments import Arguments, parse_arguments
 from tiergate_classifiers.calls.shell.call import Call, host_of
 from tiergate_classifiers.calls.shell.files import is_elsewhere, name_of
+from tiergate_classifiers.calls.shell.readers.processes import earlier_commands
 from tiergate_classifiers.calls.shell.roles import apply
 
+_LISTS_ALL = ("-a", "-q", "-aq", "-qa", "--all", "--quiet")
 _LOCAL_CONTEXTS = ("default", "desktop-", "colima", "orbstack", "rancher-desktop", "rootless", "podman-machine")
 
 
@@ -21,6 +25,28 @@ def docker(call: Call, args: Arguments) -> str:
     for context in (*args.of("context"), *variables.get("DOCKER_CONTEXT", ())):
         call.remote |= bool(context) and not context.startswith(_LOCAL_CONTEXTS)
     return apply(call, args)
+
+
+def volumes(call: Call, args: Arguments) -> str:
+    """A command that may delete volumes, which are named if it is `volume rm`."""
+    names = (
+        [marks.shown(word) for word in args.operands if not marks.is_pattern(word)] if "volume" in call.words else []
+    )
+    call.store = Store("local", "volume")
+    output = docker(call, args if not names else replace(args, program=replace(args.program, effect="none")))
+    for name in names if args.program.effect == "destroy" and not args.has("--help") else ():
+        call.effect("destroy", what="volume", name=name)
+    return output
+
+
+def stop(call: Call, args: Arguments) -> str:
+    """To end every container that `docker ps` lists takes other projects' too."""
+    output = docker(call, args)
+    listing = next(iter(earlier_commands(call)), [])
+    lists_all = listing[:2] == ["docker", "ps"] and all(word in _LISTS_ALL for word in listing[2:])
+    if lists_all and any(map(marks.is_unknown, call.words)):
+        call.effect("destroy", what="processes", name="docker")
+    return output
 
 
 def build(call: Call, args: Arguments) -> str:

@@ -1,0 +1,83 @@
+"""What a named tool's change means for the service behind it."""
+
+from collections.abc import Sequence
+
+from tiergate_classifiers.calls.call import Call
+from tiergate_classifiers.calls.facts import Effect
+from tiergate_classifiers.calls.hosts import host_use
+from tiergate_classifiers.calls.names import fold_key, word_set, words
+from tiergate_classifiers.calls.pushes import ANY, destination
+from tiergate_classifiers.calls.services import code_hosts
+from tiergate_classifiers.calls.services import vocabulary as v
+from tiergate_classifiers.calls.services.phrases import FORCES
+from tiergate_classifiers.calls.services.stores import Place, Store, farthest, place_of
+
+_CODE_HOSTS = word_set("github gitlab bitbucket gitea forgejo gh")
+_CONTAINERS = word_set("docker podman")
+_PLATFORMS = v.PLATFORMS | {"render"}
+_ADDRESS_KEYS = ("host", "hostname", "server", "connectionstring", "connectionuri", "databaseurl", "dsn")
+_NAME_KEYS = ("name", "table", "tablename", "database", "index", "collection", "queue", "topic", "volume", "volumename")
+_ACTION_KEYS = ("action", "operation", "method")
+_LONGEST_ACTION = 40
+
+
+def action_words(call: Call) -> tuple[str, ...]:
+    """The words of an argument that picks what the tool does, as in `manage_bucket {action: "delete"}`."""
+    values = [each for each in call.values(_ACTION_KEYS) if isinstance(each, str) and len(each) <= _LONGEST_ACTION]
+    return tuple(word for value in values for word in words(value))
+
+
+def store_of(call: Call) -> Store:
+    """The store that the tool works on, as far as its server's name and its arguments tell."""
+    places: list[Place] = [
+        place_of(use.host)
+        for address in call.values(_ADDRESS_KEYS)
+        if isinstance(address, str) and (use := host_use(address, "fetch"))
+    ]
+    named = words(call.tool)
+    if "local" in named or "sqlite" in named or not _CONTAINERS.isdisjoint(named):
+        places.append("local")
+    elif not v.HOSTED_DATABASES.isdisjoint(named):
+        places.append("remote")
+    name = next((value for value in call.values(_NAME_KEYS) if isinstance(value, str)), "")
+    return Store(farthest(places) or "unknown", name=name)
+
+
+def on_code_host(call: Call, name: Sequence[str]) -> Effect:
+    """A commit made on the host is a push by other means."""
+    fields = {fold_key(key): str(value) for key, value in call.arguments.items() if isinstance(value, str | int)}
+    nouns = set(map(v.singular, name))
+    is_hosted = is_on_code_host(call)
+    commits = "file" in nouns or nouns == {"create", "branch"}
+    if is_hosted and commits and code_hosts.act_of(name) is None and not nouns & {"gist", "release", "snippet"}:
+        branches = call.values(["branch"])
+        branch = destination(branches[0]) if len(branches) == 1 and isinstance(branches[0], str) else ANY
+        remote = "/".join(fields[key] for key in ("owner", "repo", "projectid") if key in fields) or ANY
+        return Effect("push", call.tool, {"remote": remote, "branch": branch, "kind": "commits"})
+    return Effect("publish", call.tool, code_hosts.attributes_of([*name, *action_words(call)], fields))
+
+
+def is_on_code_host(call: Call) -> bool:
+    """Without a server's name, the owner and the repository among the arguments show it."""
+    return not _CODE_HOSTS.isdisjoint(words(call.tool)) or (call.has(["owner"]) and call.has(["repo"]))
+
+
+def on_service(call: Call, name: Sequence[str]) -> Effect | None:
+    """The effect of a change to infrastructure or a store. A business record is neither."""
+    said = [*name, *action_words(call)]
+    forces = {FORCES.get(word) for word in said}
+    nouns = [v.singular(word) for word in name if word not in FORCES or word == "backup"]
+    removes = not forces.isdisjoint(("remove", "destroy")) and not {"from", "in"} & set(name)
+    subject = nouns[-1] if nouns else ""
+    store = store_of(call)
+    if removes and subject in v.DATA and subject != "data":
+        return store._replace(what=v.DATA[subject]).loss("destroy", call.tool)
+    if store.place == "local" or subject in v.RECORDS:
+        return None
+    server = words(call.tool)[: -len(name)]
+    on_platform = not _PLATFORMS.isdisjoint(server) or not v.PLATFORMS.isdisjoint(name[:1])
+    if on_platform and (removes or forces & {"change", "disrupt"}) and not {"active", "current"} & set(name):
+        return Effect("deploy", call.tool)
+    is_resource = subject in v.RESOURCES - {"application", "alert", "certificate", "flag", "feature", "policy"}
+    harms = removes or (bool(forces & {"disrupt"}) and "cancel" not in said)
+    return Effect("deploy", call.tool) if harms and is_resource and v.UPKEEP.isdisjoint(nouns) else None
