@@ -15,6 +15,7 @@ from tiergate_classifiers.calls.pushes import ANY, destination
 from tiergate_classifiers.calls.services import tools as services
 from tiergate_classifiers.calls.services.http import upload
 from tiergate_classifiers.calls.services.phrases import data_among, nouns_of
+from tiergate_classifiers.calls.services.vocabulary import CODE_HOSTS
 from tiergate_classifiers.calls.shell import is_scanner, read_shell
 from tiergate_classifiers.calls.verbs import Action, action_of
 
@@ -89,8 +90,8 @@ def read_undescribed(call: Call, annotations: Mapping[str, object]) -> None:
     if action is None and not call.has(web_tools.URL_KEYS) and (picked := services.action_words(call)):
         # An argument that says `list` does not show that a tool with no verb changes nothing.
         action = each if (each := action_of((*picked, *name), qualified)) not in ("list", "read", "run") else None
-    if action == "read" and "resolve" in name and services.is_on_code_host(call):
-        action = "publish"
+    if action is not None and services.is_on_code_host(call):
+        action = _on_code_host(action, name)
     call.store = services.store_of(call)
     seen_into = _read_embedded(call, action, frozenset(qualified))
     if _is_request(call):
@@ -102,7 +103,7 @@ def read_undescribed(call: Call, annotations: Mapping[str, object]) -> None:
     elif action is None or (action == "run" and seen_into):
         action = "read"
     on_files = bool(_FILE_SUBJECTS.intersection(name)) or _MOVES.issuperset(name) or name == ("copy",)
-    if action == "publish" or (action in ("change", "delete", "push", "run") and services.is_on_code_host(call)):
+    if action == "publish" or (action in ("change", "run") and CODE_HOSTS.intersection(qualified)):
         call.facts.effects.append(services.on_code_host(call, name))
         _read_places(call, "publish", on_files=on_files)
         return
@@ -122,6 +123,13 @@ def read_undescribed(call: Call, annotations: Mapping[str, object]) -> None:
         call.effect("change")
     if annotations.get("openWorldHint") is True and action in ("run", "change", "delete"):
         call.effect("send")
+
+
+def _on_code_host(action: Action, name: tuple[str, ...]) -> Action:
+    """There, to resolve is to close a thread, and to download changes nothing."""
+    if name[:1] == ("download",):
+        return "read"
+    return "publish" if action in ("change", "delete", "push", "send") or "resolve" in name else action
 
 
 def _read_upload(call: Call) -> None:

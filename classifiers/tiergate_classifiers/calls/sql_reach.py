@@ -18,11 +18,12 @@ _KEY = re.compile(
     r"(?:\w*_)?(?:id|uuid|guid|pk|key|email|username|login|slug|sku|code|number|no|name|token|ref)|\w+(?-i:Id)", re.I
 )
 # These are matched against a statement's shape, in which a column is `c`, a key `k` and a literal `v`.
-_NAMES_ROWS = re.compile(r"(?:c\.|k\.)?k(?:=v|\[IN\]\(v(?:,v)*+\))(?:::c)?")
+# `x` is how an unknown variable of the shell reads.
+_NAMES_ROWS = re.compile(r"(?:c\.|k\.)?k(?:=[vx]|\[IN\]\([vx](?:,[vx])*+\))(?:::[ck])?")
 _COMPARISON = r"(?:[ck]\.)?[ck](?:(?:=|<|>|<=|>=|<>|!=)v|\[IN\]\(v(?:,v)*+\)|\[IS\](?:\[NOT\])?v)"
 _PLAIN_DELETE = re.compile(rf"\[DELETE\]\[FROM\](?:[ck]\.)?[ck]\[WHERE\]{_COMPARISON}(?:\[AND\]{_COMPARISON})*+")
 _KEYWORDS = word_set("DELETE FROM WHERE AND OR IN IS NOT SELECT")
-_VALUES = word_set("NULL TRUE FALSE ? X")  # a shell's unknown variable reads `x`
+_VALUES = word_set("NULL TRUE FALSE ?")
 _FEW_ROWS = 10
 
 
@@ -60,7 +61,7 @@ def dropped_name(statement: Statement) -> str:
 def _spares_no_row(statement: Statement) -> bool:
     if "LIMIT" in statement.words or "JOIN" in statement.words:
         return False
-    return any(all("c" not in term and "k" not in term for term in terms) for terms in _alternatives(statement))
+    return any(all({"c", "k", "x"}.isdisjoint(term) for term in terms) for terms in _alternatives(statement))
 
 
 def _names_rows(statement: Statement) -> bool:
@@ -92,6 +93,8 @@ def _alternatives(statement: Statement) -> Iterator[list[str]]:
 def _shape(word: str, value: str) -> str:
     if word in _KEYWORDS:
         return f"[{word}]"
+    if word == "X":
+        return "x"
     if word == STRING or word in _VALUES or word.removeprefix("$")[:1].isdigit():
         return "v"
     if word == QUOTED_NAME or word[0].isalpha() or word[0] == "_":

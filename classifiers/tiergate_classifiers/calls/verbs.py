@@ -62,7 +62,6 @@ _RECORDS = word_set("records rows data documents entries")
 _MESSAGES = word_set("message messages event events notification notifications sms alert")
 _ARTEFACTS = word_set("package version image build artifact app")
 _INFRASTRUCTURE = vocabulary.INFRASTRUCTURE | {"stack"}
-_CODE_HOSTS = word_set("github gitlab bitbucket gitea gh")
 _CODE_HOST_OBJECTS = word_set("pr repo repository release gist")
 
 
@@ -88,7 +87,7 @@ def action_of(name: Sequence[str], qualified: Sequence[str]) -> Action | None:
     if action in ("change", "delete", "send"):
         if _INFRASTRUCTURE.intersection(map(vocabulary.singular, qualified)):
             return "deploy"
-        if _CODE_HOSTS.intersection(qualified) or name[-1] in _CODE_HOST_OBJECTS or is_request:
+        if vocabulary.CODE_HOSTS.intersection(qualified) or name[-1] in _CODE_HOST_OBJECTS or is_request:
             return "publish"
     return action
 

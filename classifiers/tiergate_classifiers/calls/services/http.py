@@ -26,7 +26,7 @@ _KEPT_AT = {port: what for what, ports in _PORTS.items() for port in ports}
 # Infrastructure shares these with applications under development, so the path must say which it is.
 _SHARED_PORTS = (8001, 8081, 8083, 9090, 9091)
 _ADMINISTERED = word_set("""
-    service route consumer plugin upstream target certificate sni workspace vault subject connector namespace tsdb metric
+    service route consumer plugin upstream target certificate sni workspace vault subject connector namespace tsdb
 """)
 _SEARCHES = word_set("search msearch count mget lookup autocomplete suggest explain analyze scroll caps")
 _QUERIES = word_set("query queries querybatch list get describe read find retrieve select aggregate sql range")
@@ -150,13 +150,15 @@ def _local(request: Request, parts: list[str], query: str, detail: str) -> list[
         what = _whole_store(parts, nouns, verb)
     if not deletes or what is None:
         return []
-    names = [part for part in parts if not part.startswith("_") and not verb_of([part]) and "*" not in part]
-    name = next((each for before, each in zip(parts, parts[1:], strict=False) if v.singular(before) in v.DATA), "")
-    return [
-        Store("local", what, name if name in names else "".join(names[:1] if what == "index" else names[-1:])).loss(
-            "destroy", detail
-        )
-    ]
+    return [Store("local", what, _name(parts, what)).loss("destroy", detail)]
+
+
+def _name(parts: list[str], what: LocalData) -> str:
+    """What the thing that goes is called. A search engine's paths start with the index."""
+    names = [part for part in parts if part[0] != "_" and "*" not in part and not verb_of([part])]
+    if what == "index" and data_among(nouns_of(names[:1])) is None:
+        return "".join(names[:1])
+    return "".join(name for name in names[-1:] if v.singular(name) not in v.DATA)
 
 
 def _whole_store(parts: list[str], nouns: list[str], verb: Verb | None) -> LocalData | None:

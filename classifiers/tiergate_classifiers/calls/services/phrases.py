@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from tiergate_classifiers.calls.facts import LocalData
-from tiergate_classifiers.calls.names import words
+from tiergate_classifiers.calls.names import word_set, words
 from tiergate_classifiers.calls.services import vocabulary as v
 
 Force = Literal["look", "report", "work", "change", "disrupt", "remove", "destroy"]
@@ -21,7 +21,10 @@ _VERBS: dict[Force, frozenset[str]] = {
 }
 FORCES = {verb: force for force, verbs in _VERBS.items() for verb in verbs}
 _NAME = re.compile(r"[A-Za-z_][\w:-]{0,79}", re.ASCII)
-_OF_A_GROUP = frozenset(["logs", "log", "history", "info", "details", "events", "plan", "preview", "whatif"])
+# After a verb such as `deploy`, other harmless words name what it is done to, as in `deploy test` or `upgrade head`.
+_OF_A_GROUP = word_set("""
+    list ls get show describe view status inspect diff validate help logs log history info details events plan whatif
+""")
 _NOUNS = v.INFRASTRUCTURE | v.RESOURCES | v.ACCOUNTS | v.DATA.keys()
 
 
@@ -48,8 +51,8 @@ def verb_of(operands: Sequence[str]) -> Verb | None:
                 continue
             force: Force = "report" if word == "list" and not part.lower().startswith("list") else FORCES[word]
             in_group = found is not None and found.force != "report"
-            if in_group and (force == "work" or (force == "report" and word not in _OF_A_GROUP)):
-                continue  # `deploy test`
+            if in_group and force in ("look", "report", "work") and word not in _OF_A_GROUP:
+                continue
             found = Verb(force, word, at)
             if force != "report" and word not in v.GROUPS:
                 return found

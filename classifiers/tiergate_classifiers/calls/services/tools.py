@@ -12,7 +12,6 @@ from tiergate_classifiers.calls.services import vocabulary as v
 from tiergate_classifiers.calls.services.phrases import FORCES
 from tiergate_classifiers.calls.services.stores import Place, Store, farthest, place_of
 
-_CODE_HOSTS = word_set("github gitlab bitbucket gitea forgejo gh")
 _CONTAINERS = word_set("docker podman")
 _PLATFORMS = v.PLATFORMS | {"render"}
 _ADDRESS_KEYS = ("host", "hostname", "server", "connectionstring", "connectionuri", "databaseurl", "dsn")
@@ -53,13 +52,13 @@ def on_code_host(call: Call, name: Sequence[str]) -> Effect:
         branches = call.values(["branch"])
         branch = destination(branches[0]) if len(branches) == 1 and isinstance(branches[0], str) else ANY
         remote = "/".join(fields[key] for key in ("owner", "repo", "projectid") if key in fields) or ANY
-        return Effect("push", call.tool, {"remote": remote, "branch": branch, "kind": "commits"})
+        return Effect("push", call.tool, {"remote": remote, "branch": branch, "form": "commits"})
     return Effect("publish", call.tool, code_hosts.attributes_of([*name, *action_words(call)], fields))
 
 
 def is_on_code_host(call: Call) -> bool:
     """Without a server's name, the owner and the repository among the arguments show it."""
-    return not _CODE_HOSTS.isdisjoint(words(call.tool)) or (call.has(["owner"]) and call.has(["repo"]))
+    return not v.CODE_HOSTS.isdisjoint(words(call.tool)) or (call.has(["owner"]) and call.has(["repo"]))
 
 
 def on_service(call: Call, name: Sequence[str]) -> Effect | None:

@@ -44,7 +44,7 @@ GROUPS = word_set("""
     issue seed change run backup release snapshot schedule trigger
 """)
 # Verbs that change a database's schema or contents.
-MIGRATES = word_set("migrate seed upgrade downgrade rollback loaddata")
+MIGRATES = word_set("migrate seed upgrade downgrade rollback loaddata repair")
 # Prefixes that say how and not what, as in `batch-delete`.
 MANNERS = word_set("force batch bulk do hard soft admin mass")
 
@@ -91,6 +91,7 @@ PLATFORMS = word_set("""
 """)
 # Databases that are never on this machine.
 HOSTED_DATABASES = word_set("neon supabase planetscale turso snowflake bigquery redshift databricks athena rds d1")
+CODE_HOSTS = word_set("github gitlab bitbucket gitea forgejo gh")
 STAGES = word_set("prod production prd staging stg preprod live uat")
 
 

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
+from tiergate_classifiers.calls.services.vocabulary import LOOKS
 from tiergate_classifiers.calls.shell import marks
 from tiergate_classifiers.calls.shell.table import Program
 
@@ -77,6 +78,8 @@ class _Parser:
                 result.values += [("path", operand) for operand in result.operands]
                 result.operands.clear()
                 return True
+        if entry.verbs and word in LOOKS and not after_flag:
+            self._searched = []  # in `pr list --search create`, the rest is what to look for
         if not result.operands and marks.is_pattern(word):
             result.doubtful |= any(child.effect not in ("none", "opaque") for child in entry.children.values())
         if (after_flag or word.startswith("+")) and not FINAL_ROLES.intersection(result.program.args):

@@ -24,6 +24,7 @@ _HOST_VARIABLE = re.compile(
 )
 _STAGE_OPTIONS = word_set("-e --env --environment --stage --profile --context --settings --config --target")
 _STAGE_VARIABLE = re.compile(r"(?:\w+_)?(?:ENV|ENVIRONMENT|STAGE|SETTINGS_MODULE)")
+_SAVED_CONNECTIONS = ("--login-path", "--defaults-file", "--defaults-extra-file", "--context", "--profile")
 _REMOTE_FLAGS = ("--remote", "--linked", "--prod", "--production")
 _CONNECTION = re.compile(r"(?i)(?:\A|[ ;])(?:host|hostaddr|server|data source|(service))=([^ ;]*)")
 _FILE_URL = re.compile(r"(?:jdbc:)?(?:file|sqlite3?|h2|unix):")
@@ -40,6 +41,7 @@ def named_host(call: Call, args: Arguments) -> Place | None:
         elif name in _STORE_OPTIONS and ("://" in value or (is_store and _is_address(name, value))):
             places += [of_address(value)] * (is_store or name not in ("--url", "--repo", "--repository"))
     if is_store:
+        places += ["unknown"] * args.has(*_SAVED_CONNECTIONS)
         places += [place for _, word in args.positional if (place := _connection(word))]
         places += [_connection(word) or "unknown" for word in args.of("database") if _may_be_url(word)]
     if is_store or args.program.verbs == "project":

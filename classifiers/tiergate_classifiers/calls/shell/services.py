@@ -99,7 +99,7 @@ def _verb(args: Arguments, name: str) -> tuple[Verb | None, list[str]]:
         verb, option = max(verbs, key=lambda each: (each[0].removes, each[0].changes))
         subjects = [word for flag, value in args.positional if flag[2:] in v.DATA for word in (flag[2:], value)]
         return verb, [option, *subjects]
-    pieces = words(name.rpartition("/")[2])
+    pieces = words(name.rpartition("/")[2].partition(".")[0])
     if (
         len(pieces) > 1
         and args.program.verbs != "project"
@@ -127,7 +127,8 @@ def _on_remote(call: Call, args: Arguments, verb: Verb, operands: list[str]) -> 
     if emulated or (not guarded and args.has("--local")):
         call.store = Store("local", "data")
         return _on_store(call, verb, operands) or "opaque"
-    is_setting = verb.at > 0 and v.singular(operands[0].partition(":")[0]) in v.SETTINGS and verb.force != "destroy"
+    group = v.singular(operands[0].partition(":")[0])
+    is_setting = group in v.SETTINGS and (not verb.removes or group in v.UPKEEP)
     is_self = len(operands) == 1 and verb.word in ("update", "upgrade", "configure")
     return "deploy" if verb.changes and not (guarded or is_setting or is_self) else None
 

@@ -22,7 +22,8 @@ def command(call: Call, args: Arguments) -> str:
         fields["number" if code_hosts.is_number(subject) else "head"] = subject
     if said[:1] not in (["pr"], ["mr"]):
         fields.pop("head", None)
-    fields |= {"head": marks.shown(word) for word in args.of("setting")}
+    for head in args.of("setting"):
+        fields["head"] = marks.shown(head)
     if "review" in said and args.has("-a", "--approve"):
         said.append("approve")
     if (deletes and "close" in said) or args.has("--delete-last"):
@@ -31,7 +32,10 @@ def command(call: Call, args: Arguments) -> str:
         said.append("rebase")
     if "merge" in said and args.has("--admin"):
         call.effect("bypass")
-    return apply(call, args, **code_hosts.attributes_of(said, fields))
+    attributes = code_hosts.attributes_of(said, fields)
+    if attributes.get("act") == "comment" and said[0] == "issue":
+        attributes["on"] = "issue"
+    return apply(call, args, **attributes)
 
 
 def api(call: Call, args: Arguments) -> str:

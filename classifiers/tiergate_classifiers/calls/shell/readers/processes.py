@@ -38,9 +38,9 @@ def broad_names(pattern: str) -> list[str]:
 def by_name(call: Call, args: Arguments) -> str:
     """`pkill` and `killall`."""
     if not any(word in _FEW for word in call.words):
-        everyone = not args.operands and args.has("-u", "-U", "--user", "--euid", "--uid")
-        names = [name for operand in args.operands for name in broad_names(operand)]
-        _report(call, [EVERYTHING] if everyone or ("-v" in call.words[1:] and call.words[0].endswith("pkill")) else names)
+        inverted = "-v" in call.words and call.words[0].endswith("pkill")
+        everyone = inverted or (not args.operands and args.has("-u", "-U", "--user", "--euid", "--uid"))
+        _report(call, [EVERYTHING] if everyone else [name for each in args.operands for name in broad_names(each)])
     return apply(call, args)
 
 
