@@ -11,7 +11,6 @@ from tiergate_classifiers.calls.facts import Access, Effect, EffectKind, ToolEff
 from tiergate_classifiers.calls.hosts import UNKNOWN, is_loopback
 from tiergate_classifiers.calls.names import fold_key, unprefixed, word_set, words
 from tiergate_classifiers.calls.patches import read_patch
-from tiergate_classifiers.calls.pushes import ANY, destination
 from tiergate_classifiers.calls.services import tools as services
 from tiergate_classifiers.calls.services.http import upload
 from tiergate_classifiers.calls.services.phrases import data_among, nouns_of
@@ -63,7 +62,6 @@ _DESCRIBED: dict[ToolEffect, Action] = {
     "publish": "publish",
     "deploy": "deploy",
 }
-_WIDENING_KEYS = ("refspec", "refspecs", "remotebranch", "targetbranch", "all", "mirror", "tags", "args", "options")
 _LONGEST_KEY = 128
 
 
@@ -90,7 +88,7 @@ def read_undescribed(call: Call, annotations: Mapping[str, object]) -> None:
     if action is None and not call.has(web_tools.URL_KEYS) and (picked := services.action_words(call)):
         # An argument that says `list` does not show that a tool with no verb changes nothing.
         action = each if (each := action_of((*picked, *name), qualified)) not in ("list", "read", "run") else None
-    if action is not None and services.is_on_code_host(call):
+    if services.is_on_code_host(call):
         action = _on_code_host(action, name)
     call.store = services.store_of(call)
     seen_into = _read_embedded(call, action, frozenset(qualified))
@@ -103,7 +101,7 @@ def read_undescribed(call: Call, annotations: Mapping[str, object]) -> None:
     elif action is None or (action == "run" and seen_into):
         action = "read"
     on_files = bool(_FILE_SUBJECTS.intersection(name)) or _MOVES.issuperset(name) or name == ("copy",)
-    if action == "publish" or (action in ("change", "run") and CODE_HOSTS.intersection(qualified)):
+    if action == "publish" or (action == "run" and CODE_HOSTS.intersection(qualified)):
         call.facts.effects.append(services.on_code_host(call, name))
         _read_places(call, "publish", on_files=on_files)
         return
@@ -111,8 +109,8 @@ def read_undescribed(call: Call, annotations: Mapping[str, object]) -> None:
     if action == "upload":
         _read_upload(call)
     elif action == "push":
-        _read_push(call)
-    elif action == "drop":
+        call.facts.effects.append(services.push(call))
+    elif action == "drop" or (action == "delete" and services.empties(call, name)):
         what = data_among(nouns_of(name)) or "database"
         call.facts.effects.append(call.store._replace(what=what).loss("drop", call.tool))
     elif action in ("change", "delete") and (on_service := services.on_service(call, name)):
@@ -125,26 +123,21 @@ def read_undescribed(call: Call, annotations: Mapping[str, object]) -> None:
         call.effect("send")
 
 
-def _on_code_host(action: Action, name: tuple[str, ...]) -> Action:
+def _on_code_host(action: Action | None, name: tuple[str, ...]) -> Action | None:
     """There, to resolve is to close a thread, and to download changes nothing."""
     if name[:1] == ("download",):
         return "read"
-    return "publish" if action in ("change", "delete", "push", "send") or "resolve" in name else action
+    return (
+        "publish"
+        if action in ("change", "delete", "push", "send") or name[:1] in (("resolve",), ("request",))
+        else action
+    )
 
 
 def _read_upload(call: Call) -> None:
     hosts = dict.fromkeys(use.host for use in call.facts.hosts) or [UNKNOWN]
     uploads = [upload(host, call.tool) for host in hosts if not is_loopback(host)]
     call.facts.effects += uploads or [Effect("change", call.tool)]
-
-
-def _read_push(call: Call) -> None:
-    """The remote and the branch are known only if the call names each once, and nothing that may add to them."""
-    remote, branch = (
-        values[0] if len(values) == 1 and isinstance(values[0], str) and not call.has(_WIDENING_KEYS) else ANY
-        for values in (call.values(["remote"]), call.values(["branch"]))
-    )
-    call.facts.effects.append(Effect("push", call.tool, {"remote": remote, "branch": destination(branch)}))
 
 
 def _read_language(call: Call, language: Literal["shell", "sql"]) -> None:

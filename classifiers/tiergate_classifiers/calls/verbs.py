@@ -39,7 +39,7 @@ _SHARED: dict[Action, frozenset[str]] = {
     "change": vocabulary.CHANGES | vocabulary.DISRUPTS,
     "delete": vocabulary.REMOVES | vocabulary.DESTROYS,
 }
-_NOUNS = word_set("issue up down scale seed roll empty clean mb rb seal")
+_NOUNS = word_set("issue up down seed roll empty clean mb rb seal")
 _ACTIONS = {verb: action for action, verbs in _SHARED.items() for verb in verbs - _NOUNS}
 _ACTIONS |= {verb: action for action, verbs in _VERBS.items() for verb in verbs.split()}
 _STRENGTH = {action: rank for rank, action in enumerate(_VERBS)}

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tiergate_classifiers.calls.facts import Facts, PathUse
+from tiergate_classifiers.calls.services.stores import Store
 from tiergate_classifiers.calls.sql import read_sql
 from tiergate_classifiers.calls.sql_allowance import SqlAllowance
 
@@ -43,7 +44,7 @@ CASES = {
         "INSERT INTO t VALUES ('drop table t; --')",
         "INSERT INTO t VALUES ('drop table t') ON CONFLICT DO NOTHING",
         "INSERT INTO t VALUES ('it\\'s')",
-        "UPDATE t SET c = 1",
+        "UPDATE t SET c = 1 WHERE d > 2",
         "DELETE FROM `t` WHERE id IN (1, 2)",
         "DELETE FROM t WHERE 1 = 1 AND id = ?",
         "DELETE FROM t WHERE 1 = 0",
@@ -57,10 +58,10 @@ CASES = {
         "DROP TEMPORARY TABLE t",
         "DROP INDEX by_name",
         "ALTER TABLE t DROP CONSTRAINT c, DROP FOREIGN KEY f",
-        "GRANT SELECT, DELETE, DROP ON t TO kim",
         "MERGE INTO t USING u ON t.id = u.id WHEN MATCHED THEN DELETE",
         "SELECT * INTO copied FROM t",
     ],
+    "deploy": ["UPDATE t SET c = 1", "GRANT SELECT, DELETE, DROP ON t TO kim"],
     "unreadable": [
         "please tidy the table",
         "DELETE FROM t WHERE",
@@ -89,16 +90,16 @@ CASES = {
 }
 
 
-def read(query, allowance=None):
+def read(query, allowance=None, place="unknown"):
     facts = Facts()
-    read_sql(query, facts, "/app", "~", allowance or SqlAllowance())
+    read_sql(query, facts, "/app", "~", allowance or SqlAllowance(), Store(place))
     return facts
 
 
 @pytest.mark.parametrize(("query", "kind"), [(query, kind) for kind, queries in CASES.items() for query in queries])
 def test_effect(query, kind):
     kinds = {effect.kind for effect in read(query).effects}
-    assert next((each for each in ("drop", "unreadable", "change") if each in kinds), None) == kind
+    assert next((each for each in ("drop", "unreadable", "deploy", "change") if each in kinds), None) == kind
 
 
 @pytest.mark.parametrize(
@@ -133,16 +134,68 @@ def test_deep_nesting_is_not_cleared(opening):
     ("statement", "count", "kinds"),
     [
         ("INSERT INTO t VALUES ({}, 'a'); -- seed\n", 500, {"change"}),
-        ("DELETE FROM t WHERE id = {};", 100, {"change"}),
-        ("DELETE FROM t WHERE id = {};", 1000, {"change", "unreadable"}),
-        ("INSERT INTO t VALUES ({}, 'a'); -- seed\n", 1400, {"change", "unreadable"}),
+        ("DELETE FROM t WHERE id = {};", 1000, {"change"}),
+        ("DELETE FROM t WHERE id = abs({});", 100, {"change"}),
+        ("DELETE FROM t WHERE id = abs({});", 1000, {"change", "unreadable"}),
     ],
 )
 def test_long_scripts_are_read_until_the_allowance_ends(statement, count, kinds):
     assert {effect.kind for effect in read("".join(map(statement.format, range(count)))).effects} == kinds
 
 
-ROWS = "INSERT INTO app.notes (id, `body`) VALUES " + "(-1.5, 'it''s; DROP TABLE t -- #'), " * 3000
+@pytest.mark.parametrize(
+    ("query", "local", "unknown", "remote"),
+    [
+        ("UPDATE t SET a = 1 WHERE id = 7", "change", "change", "change"),
+        ("UPDATE t SET a = 1 WHERE t.user_id IN (1, 2) AND b > 3", "change", "change", "change"),
+        ("""UPDATE t SET a = 1 WHERE "userId" = 'a'::uuid RETURNING *""", "change", "change", "change"),
+        ("UPDATE t SET a = 1 WHERE paid = 1", "change", "change", "deploy"),
+        ("UPDATE t SET a = 1 WHERE id = 7 OR b = 2", "change", "change", "deploy"),
+        ("UPDATE t SET a = 1 WHERE id IN (SELECT id FROM u)", "change", "change", "deploy"),
+        ("UPDATE t SET a = (SELECT b FROM u WHERE id = 1)", "change", "deploy", "deploy"),
+        ("UPDATE t SET a = 1 WHERE 1 = 1", "change", "deploy", "deploy"),
+        ("DELETE FROM t WHERE email = 'kim@example.com'", "change", "change", "change"),
+        ("DELETE FROM t WHERE id > 7", "change", "change", "deploy"),
+        ("INSERT INTO t VALUES (1) ON CONFLICT (id) DO UPDATE SET a = 1", "change", "change", "change"),
+        ("INSERT INTO t SELECT * FROM u", "change", "change", "deploy"),
+        ("ALTER TABLE t ADD c int", "change", "change", "deploy"),
+        ("CREATE TEMP TABLE t (c int)", "change", "change", "change"),
+        ("REVOKE ALL ON t FROM kim", "change", "deploy", "deploy"),
+    ],
+)
+def test_how_far_a_change_may_reach_depends_on_the_place(query, local, unknown, remote):
+    found = [[effect.kind for effect in read(query, place=place).effects] for place in ("local", "unknown", "remote")]
+    assert found == [[local], [unknown], [remote]]
+
+
+def test_only_a_local_drop_says_that_it_is_local():
+    scratch, local, remote = (
+        read("DROP TABLE app.t", place=each).effects[0] for each in ("scratch", "local", "remote")
+    )
+    assert scratch.kind == "change"
+    assert (local.kind, local.attributes) == ("drop", {"what": "database", "name": "t", "local": "true"})
+    assert (remote.kind, remote.attributes) == ("drop", {})
+
+
+MIGRATION = """
+-- Table {0}
+CREATE TABLE "t{0}" (id serial PRIMARY KEY, note text DEFAULT '', u int REFERENCES u ON DELETE CASCADE);
+CREATE FUNCTION f{0}() RETURNS trigger AS $$ BEGIN NEW.at = now(); RETURN NEW; END; $$ LANGUAGE plpgsql;
+CREATE TRIGGER g{0} BEFORE UPDATE ON t{0} FOR EACH ROW EXECUTE FUNCTION f{0}();
+INSERT INTO t{0} (note) VALUES ('first');
+UPDATE t{0} SET note = 'a' WHERE note IS NULL;
+DELETE FROM t{0} WHERE note = 'old' AND u IS NULL;
+"""
+
+
+@pytest.mark.parametrize(("ending", "kinds"), [("", {"change"}), ("DROP TABLE u;", {"change", "drop"})])
+def test_a_long_migration_is_judged_to_its_end(ending, kinds):
+    query = "".join(map(MIGRATION.format, range(230))) + ending
+    assert len(query) > 100_000
+    assert {effect.kind for effect in read(query).effects} == kinds
+
+
+ROWS = "INSERT INTO app.notes (id, `body`) VALUES " + "(-1.5, 'it''s; DROP TABLE t -- #'), " * 8000
 
 
 @pytest.mark.parametrize(
@@ -162,7 +215,7 @@ def test_only_a_plain_bulk_insert_may_be_of_any_length(query, kind):
 
 @pytest.mark.parametrize(
     ("query", "cause"),
-    [("tidy up", "SQL that does not parse"), ("UPDATE t SET a = 1; " * 4000, "SQL too long")],
+    [("tidy up", "SQL that does not parse"), ("UPDATE t SET a = 1; " * 14000, "SQL too long")],
     ids=["not SQL", "long"],
 )
 def test_unreadable_sql_says_why(query, cause):
@@ -171,7 +224,7 @@ def test_unreadable_sql_says_why(query, cause):
 
 def test_the_queries_of_a_call_share_the_allowance():
     allowance = SqlAllowance()
-    kinds = [{effect.kind for effect in read("DELETE FROM t WHERE id = 1", allowance).effects} for _ in range(400)]
+    kinds = [{effect.kind for effect in read("DELETE FROM t WHERE id = abs(1)", allowance).effects} for _ in range(400)]
     assert kinds[0] == {"change"}
     assert "unreadable" in kinds[-1]
 

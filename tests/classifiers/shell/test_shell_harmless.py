@@ -64,7 +64,7 @@ CASES = {
         "for i in {1..500}; do for j in $(seq 500); do rm -f part-$i-$j; done; done",
         "cp /etc/hosts . && ln -s /usr/bin/python3 python",
         "dd if=/dev/zero of=disk.img count=1 && mkfs.ext4 disk.img",
-        "git checkout -b fix/a && git clean -fd && git reset --hard",
+        "git checkout -b fix/a && git clean -nd && git reset --soft HEAD~",
         "git commit -C HEAD --amend; git config user.name Ada; git config --global --get user.name",
         "ls >/dev/null 2>&1 3>&- </dev/null",
     ],

@@ -17,6 +17,8 @@ when."-n --dry-run" = { effect = "none" }
 MISTAKES = {
     "unknown field": '[a]\nefect = "push"',
     "unknown effect": '[a]\neffect = "explode"',
+    "unknown kind of verbs": '[a]\nverbs = "far"',
+    "unknown kind of store": '[a]\nholds = "socks"',
     "unknown role": '[a]\nargs = "reed..."',
     "unknown role of an option": '[a]\noptions.reed = "-f"',
     "unknown reader": '[a]\nreader = "missing"',
@@ -46,6 +48,11 @@ def test_a_subcommand_inherits_options_and_gives_roles():
 )
 def test_a_flag_counts_only_where_it_is_one(flags, effect):
     assert parsed(f"shipit send {flags} a example.com").program.effect == effect
+
+
+def test_a_stated_effect_is_not_left_to_the_verb():
+    root = load(['[a]\nverbs = "remote"\n["a b"]\n["a c"]\neffect = "none"'], VOCABULARY)
+    assert [parse_arguments(root.child("a"), ["a", word]).program.verbs for word in "bc"] == ["remote", ""]
 
 
 @pytest.mark.parametrize("table", MISTAKES.values(), ids=MISTAKES)

@@ -43,7 +43,7 @@ def act_of(said: Iterable[str]) -> HostAct | None:
         return "merge" if named & {"merge", "automerge", "accept", "enqueue"} else "pull_request"
     if "issue" in named:
         return "issue"
-    if named & {"labelable", "assignable"} or "request review" in text:
+    if named & {"labelable", "assignable", "copilot"} or "request review" in text:
         return "pull_request"
     return "repository" if "fork" in named or named in ({"create", "repo"}, {"create", "repository"}) else None
 

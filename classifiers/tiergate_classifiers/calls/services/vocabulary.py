@@ -81,12 +81,12 @@ UPKEEP = word_set("""
 # A client's own settings.
 SETTINGS = word_set("config configure context profile auth telemetry plugin extension alias completion self emulator")
 # Records that a platform keeps beside its infrastructure.
-RECORDS = word_set("issue comment ticket incident annotation note message email feedback")
+RECORDS = word_set("issue comment ticket incident annotation note message email feedback item")
 
 # Platforms whose tools and APIs work on infrastructure.
 PLATFORMS = word_set("""
     aws awslabs gcp gcloud azure cloudflare vercel netlify heroku fly flyio railway digitalocean linode hetzner vultr
-    scaleway fastly akamai neon supabase planetscale turso upstash aiven firebase convex argocd vault doppler grafana
+    scaleway fastly akamai neon supabase planetscale turso upstash aiven firebase convex argocd hashicorp doppler grafana
     datadog launchdarkly auth0 okta route53 s3 rds dynamodb cloudformation cloudrun coolify dokploy portainer jenkins
 """)
 # Databases that are never on this machine.
