@@ -23,6 +23,8 @@ _STEPS_PER_WORD = 16  # the parser backtracks, at a cost that is exponential in 
 _TOKENIZER_COST = 40
 _PARSER_COST = 10
 
+_AFTER_A_COLUMN = (TokenType.EQ, TokenType.LT, TokenType.GT, TokenType.IN, TokenType.IS, TokenType.DOT)
+
 STRING = "'"
 QUOTED_NAME = '"'
 
@@ -135,8 +137,10 @@ def _without_foreign_comments(tokens: list[Token], query: str) -> Iterator[Token
 def _statement(tokens: list[Token], query: str) -> Statement:
     words: list[str] = []
     values: list[str] = []
-    for token in tokens:
-        if token.token_type.name.endswith("STRING"):
+    for token, following in zip(tokens, [*tokens[1:], tokens[0]], strict=True):
+        if query[token.start] == '"' and following.token_type in _AFTER_A_COLUMN:
+            pieces = [(QUOTED_NAME, token.text)]  # a string to MySQL, but written for a server to which it is a name
+        elif token.token_type.name.endswith("STRING"):
             pieces = [(STRING, token.text)]
         elif token.token_type == TokenType.IDENTIFIER:
             pieces = [(QUOTED_NAME, token.text)]

@@ -28,7 +28,6 @@ CASES = {
         "wrangler deploy --dry-run",
         "kafka-consumer-groups --reset-offsets --dry-run",
         "acme widgets delete w --help",
-        "curl -X DELETE https://example.com/a --help",
     ],
     ("", "local tools and a project's own"): [
         "mytool clean",

@@ -86,8 +86,9 @@ RECORDS = word_set("issue comment ticket incident annotation note message email 
 # Platforms whose tools and APIs work on infrastructure.
 PLATFORMS = word_set("""
     aws awslabs gcp gcloud azure cloudflare vercel netlify heroku fly flyio railway digitalocean linode hetzner vultr
-    scaleway fastly akamai neon supabase planetscale turso upstash aiven firebase convex argocd hashicorp doppler grafana
-    datadog launchdarkly auth0 okta route53 s3 rds dynamodb cloudformation cloudrun coolify dokploy portainer jenkins
+    scaleway fastly akamai neon supabase planetscale turso upstash aiven firebase convex argocd hashicorp doppler
+    grafana datadog launchdarkly auth0 okta route53 s3 rds dynamodb cloudformation cloudrun coolify dokploy
+    portainer jenkins
 """)
 # Databases that are never on this machine.
 HOSTED_DATABASES = word_set("neon supabase planetscale turso snowflake bigquery redshift databricks athena rds d1")

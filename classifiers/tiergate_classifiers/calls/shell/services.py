@@ -163,7 +163,7 @@ def _by_hints(call: Call, args: Arguments, verb: Verb, operands: list[str], name
     is_resource = not (v.RESOURCES | v.ACCOUNTS).isdisjoint(nouns) or (verb.at > 0 and bool(_CLIENT.search(name)))
     is_infrastructure = not v.INFRASTRUCTURE.isdisjoint(nouns)
     if verb.force == "destroy" or (verb.force == "remove" and (is_resource or is_infrastructure)):
-        is_bare = verb.at == 0 and not (is_resource or is_infrastructure or place)
+        is_bare = operands[0] == verb.word and not (is_resource or is_infrastructure or place)
         if is_bare and any(word.startswith(("./", "/tmp/")) for word in operands[1:2]):
             return None  # a file that it names
         call.store = Store(place or ("local" if is_bare else "unknown"), "data", _name(verb, operands))

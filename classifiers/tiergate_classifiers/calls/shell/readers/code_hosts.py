@@ -18,7 +18,11 @@ def command(call: Call, args: Arguments) -> str:
     said = [word for operand in operands[:2] for word in words(operand)]
     deletes = args.has("-d", "--delete-branch", "--remove-source-branch") and not {"merge", "close"}.isdisjoint(said)
     fields = {"deletebranch": str(deletes)}
-    for subject in [marks.shown(word) for option, word in args.positional[2:] if not option or word.isdecimal()][:1]:
+    # A word after an option may be its value, so one that follows none is preferred.
+    subjects = [
+        word for option, word in sorted(args.positional[2:]) if not option or "merge" in said or word.isdecimal()
+    ]
+    for subject in map(marks.shown, subjects[:1]):
         fields["number" if code_hosts.is_number(subject) else "head"] = subject
     if said[:1] not in (["pr"], ["mr"]):
         fields.pop("head", None)
