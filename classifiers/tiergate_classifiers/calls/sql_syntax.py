@@ -70,7 +70,9 @@ def parse(statement: Statement, allowance: SqlAllowance) -> exp.Expr | None:
     # At each subscript the parser goes over the whole expression again, without taking a step.
     setup = _PARSER_COST + len(statement.text) // 8 + words.count("[") * len(words) // 4
     floor = max(0, allowance.steps - len(_PARSING_DIALECTS) * setup - _STEPS_PER_WORD * len(words))
-    for name in _PARSING_DIALECTS:
+    # MySQL would take a name in double quotes for a string, and so a condition on it for a constant.
+    quotes_names = QUOTED_NAME in words and '"' in statement.text
+    for name in _PARSING_DIALECTS[1:] + _PARSING_DIALECTS[:1] if quotes_names else _PARSING_DIALECTS:
         if allowance.steps - setup < floor:
             break
         allowance.steps -= setup
