@@ -118,6 +118,7 @@ CASES = {
         "npx prisma migrate reset",
         "python manage.py flush",
         "npx typeorm schema:drop",
+        "php bin/console doctrine:database:drop",
         "supabase db reset",
         "./bin/app db reset",
     ],
@@ -126,7 +127,12 @@ CASES = {
         "docker exec db psql -h localhost -c 'drop database shop'",
         "sqlite3 /tmp/a.db \"attach 'b.db' as b; drop table b.shop\"",
     ],
-    ("destroy volume", "volumes"): ["docker compose down -v", "docker volume prune", "podman system prune --volumes"],
+    ("destroy volume", "volumes"): [
+        "docker compose down -v",
+        "docker compose rm -fv",
+        "docker volume prune",
+        "podman system prune --volumes",
+    ],
     ("destroy pg volume", "volumes"): ["docker volume rm -f pg"],
     ("", "containers"): [
         "docker compose down; docker rm -f web; docker image prune -a; docker builder prune; docker system prune",

@@ -52,7 +52,7 @@ DRY_RUNS = word_set("--dry-run --dryrun --dry_run --what-if --whatif --noop --no
 SWITCHES = word_set("-v -vv -q -y --yes --force --json --quiet --verbose --debug --silent --insecure --non-interactive")
 
 _DATA: dict[LocalData, str] = {
-    "database": "db database table schema keyspace dataset",
+    "database": "db database sql table schema keyspace dataset",
     "index": "index indice collection",
     "queue": "queue topic stream offset exchange vhost",
     "volume": "volume",

@@ -40,8 +40,10 @@ def volumes(call: Call, args: Arguments) -> str:
 
 
 def stop(call: Call, args: Arguments) -> str:
-    """To end every container that `docker ps` lists takes other projects' too."""
+    """To end every container that `docker ps` lists takes other projects' too. `compose rm -v` takes volumes."""
     output = docker(call, args)
+    if args.has("-v", "--volumes") and any(word.endswith("compose") for word in call.words[:2]):
+        call.effect("destroy", what="volume")
     listing = next(iter(earlier_commands(call)), [])
     lists_all = listing[:2] == ["docker", "ps"] and all(word in _LISTS_ALL for word in listing[2:])
     if lists_all and any(map(marks.is_unknown, call.words)):
