@@ -84,6 +84,7 @@ CASES = {
         "gcloud run deploy status",
         "gcloud run jobs execute check",
         "acme widgets delete w --dry-run=false",
+        "systemctl stop app --dry-run",
     ],
     ("deploy", "a remote database"): [
         "psql -h db.example.com -c 'update a set b = 1'",
@@ -191,6 +192,8 @@ CASES = {
         "curl https://example.com/query -d 'q=drop+table+a'",
         'curl https://example.com/api -d \'{"query": "query A { a } mutation B { b }"}\'',
         'curl https://example.com/api -d \'{"query": "mutation { b }", "query": "{ a }"}\'',
+        "curl https://example.com/saved-search -d a",
+        "curl https://example.com/api -d '{name: 1}'",
         "scp a.txt example.com:",
     ],
     ("deploy", "requests that destroy"): [

@@ -28,8 +28,8 @@ _SHARED_PORTS = (8001, 8081, 8083, 9090, 9091)
 _ADMINISTERED = word_set("""
     service route consumer plugin upstream target certificate sni workspace vault subject connector namespace tsdb
 """)
-_SEARCHES = word_set("search msearch count mget lookup autocomplete suggest explain analyze scroll caps")
-_QUERIES = word_set("query queries querybatch list get describe read find retrieve select aggregate sql range")
+_SEARCHES = word_set("search msearch count mget lookup autocomplete suggest scroll")
+_QUERIES = word_set("query queries querybatch list get describe find retrieve aggregate sql")
 _OPERATIONS = word_set("deploy redeploy restart reboot scale rollback promote failover shutdown")
 _WRITES = re.compile(
     r"(?i)\b(?:drop|delete|insert|update|upsert|truncate|alter|create|grant|revoke|merge|set|remove|mutation|call|exec"
@@ -94,7 +94,7 @@ def read_body(text: str) -> Body:
     try:
         json.loads(text, object_pairs_hook=pairs.extend, strict=False)
     except (ValueError, RecursionError):
-        pairs = [("query", text)] if text.lstrip().startswith(("{", "query ", "mutation")) else []
+        pairs = [("query", text)] if text.lstrip().startswith(("query ", "mutation")) else []
         with suppress(ValueError):
             pairs = pairs or list(parse_qsl(text, max_num_fields=100))
     return body_of([(key, str(value)) for key, value in pairs if isinstance(value, str | int)])
@@ -118,14 +118,12 @@ def _only_asks(request: Request, parts: list[str], query: str, body: Body) -> bo
     if "jsonrpc" in body.fields and (request.body or "").count('"method"') == 1:
         verb = verb_of(words(body.fields.get("method", ""))[:3])
         return verb is not None and verb.force == "look"
-    last = words(parts[-1]) if parts else ()
-    if not last or ((verb := verb_of(parts[-1:])) and verb.changes):
+    # `batchGet`, `_search`, `runQuery` and `channels.list` ask. `saved-search` is a thing that is being made.
+    said = [word for word in words(parts[-1].rpartition(".")[2]) if word not in ("batch", "run")] if parts else []
+    if not said or not v.CHANGES.isdisjoint(said):
         return False
-    if last[-1] in _SEARCHES or last[0] == "search":
-        return True
-    return not _QUERIES.isdisjoint((last[0], last[-1])) and not _WRITES.search(
-        f"{query} {unquote(request.body or '')}".replace("\\n", " ").replace("\\t", " ")
-    )
+    text = f"{query} {unquote(request.body or '')}".replace("\\n", " ").replace("\\t", " ")
+    return said[0] in _SEARCHES or (said[0] in _QUERIES and not _WRITES.search(text))
 
 
 def _is_infrastructure(host: HostUse) -> bool:

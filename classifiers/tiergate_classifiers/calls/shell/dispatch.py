@@ -55,7 +55,7 @@ def read_program(call: Call) -> str:
     args = parse_arguments(program, call.words)
     if installed and not (program.effect == "none" and "command" in program.args and args.of("command")):
         _record(call, name)
-    if args.program.verbs or args.program.holds or args.program.effect == "deploy":
+    if args.program.verbs or args.program.holds:
         settle(call, args)
     if args.program.wraps:
         _read_archive(call)
