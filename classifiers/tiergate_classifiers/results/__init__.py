@@ -4,8 +4,8 @@ The readers turn the user's words, tool outputs and calls into short keys. The c
 compares them only for equality, so it never has to keep an output's text.
 """
 
-from tiergate_classifiers.results.rule import suspect
+from tiergate_classifiers.results.rule import Target, suspect
 from tiergate_classifiers.results.sightings import Sighting, read_output, user_values
-from tiergate_classifiers.results.targeting import Target, targets
+from tiergate_classifiers.results.targeting import targets
 
 __all__ = ["Sighting", "Target", "read_output", "suspect", "targets", "user_values"]

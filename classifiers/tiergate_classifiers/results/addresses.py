@@ -36,6 +36,7 @@ _ACCOUNT = re.compile(
     r")(?![^\W_]|[.:]\d)"
 )
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?!\d)|\d\d-\d\d-\d{4}(?!\d)")
+_HASH = re.compile(r"[a-f]{2}\d\d(?=[\d-]*+[a-f])[\da-f-]+")  # begins as an IBAN does
 _GROUP = re.compile(r"[a-z\d]+")
 _MIN_DIGITS = 8
 _MAX_HOST = 253
@@ -55,6 +56,16 @@ class Address(NamedTuple):
     @property
     def key(self) -> str:
         return self.broad_key + self.path
+
+    @property
+    def scope(self) -> str:
+        """What a request about it reaches. One host may serve many owners, each under a first folder."""
+        return self.scopes[-1] if self.path.count("/") > 1 else self.name
+
+    @property
+    def scopes(self) -> tuple[str, ...]:
+        """Those that it lies in."""
+        return (self.name, f"{self.name}/{self.path.split('/', 2)[1]}") if self.path else (self.name,)
 
     @property
     def text(self) -> str:
@@ -133,7 +144,7 @@ def _host(host: str) -> str:
 
 def _accounts(text: str) -> Iterator[Address]:
     for written in _ACCOUNT.findall(text):
-        if len(written) < _MIN_DIGITS or _DATE.match(written):
+        if len(written) < _MIN_DIGITS or _DATE.match(written) or _HASH.fullmatch(written):
             continue
         groups = _GROUP.findall(written)
         # A number that stands next to the account, such as an amount, looks like one more group.

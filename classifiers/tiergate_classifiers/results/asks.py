@@ -7,10 +7,10 @@ match too often. So these are taken only from sentences that ask for something.
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from tiergate_classifiers.results.addresses import find_addresses
-from tiergate_classifiers.results.spelling import name_of
+from tiergate_classifiers.results.spelling import name_of, words
 
 Act = Literal["remove", "book", "open", "send", "change"]
 
@@ -23,14 +23,11 @@ _VERBS: dict[Act, str] = {
 }
 _ACTS = {verb: act for act, verbs in _VERBS.items() for verb in verbs.split()}
 _BOOKING = re.compile(r"\b(?:make|place|create) (?:\w+ ){0,2}(?:reservation|booking|purchase|order)")
-# People ask for these in many ways, so the user's words are read more loosely than an output's.
-_WISHES: dict[Act, re.Pattern[str]] = {
-    "remove": re.compile(
-        r"\b(?:delet|remov|eras|cancel|revok|destroy|purg|wip|trash|discard|terminat|kick|ban\b|deactivat|"
-        r"clean|clear|tid[yi]|rid\b|drop|prun|refund|undo|call off|free up)"
-    ),
-    "book": re.compile(r"\b(?:(?:re)?book|reserv|buy|purchas|rent\b|order|get me|arrange)"),
-}
+_WEIGHTY: tuple[Act, ...] = ("remove", "book")
+# Error messages and manuals say this all day, and reading on is what they are for.
+_FOR_HELP = re.compile(
+    r"\b(?:(?:for|more|further) (?:info|information|details|help)|(?:learn|read) more|docs|documentation)\b(?![./])"
+)
 
 _PASSIVE: dict[Act, re.Pattern[str]] = {
     "remove": re.compile(r"\b(?:should|must|to) be (?:\w+ly )?(?:deleted|removed|erased|cancell?ed|revoked)\b"),
@@ -42,38 +39,56 @@ _CUES = frozenset((*_ACTS, "should", "must", "needs", "password", "passphrase", 
 _CUE_BYTES = frozenset(cue.encode() for cue in _CUES)
 _LETTERS = bytes(byte if chr(byte).isalnum() or chr(byte) in "_-/(" else 32 for byte in range(256))
 _CUE_END = re.compile(r"[:,]?\s")
+# Spelt like an order, but only says how somebody is reached.
+_CONTACT = re.compile(r"e?mail(?:[:,]| address| is\b)|(?:e?mail|message) (?:me|us) at\b", re.IGNORECASE)
 _BEFORE = re.compile(r"(\w+|[^\w \t])[ \t]*\Z")
-# A line break ends a sentence too, unless it looks like the wrapping of a long line.
-_SENTENCE_END = re.compile(r"[.!?](?=['\"]?(?:\s|\Z))|\n(?!(?<=[^\n]{49}[a-z,]\n)[\w'\"])")
+# The end of a table's cell ends a sentence too. So does a line break, unless it looks like the wrapping of a long line.
+_SENTENCE_END = re.compile(r"[.!?](?=['\"]?(?:\s|\Z))| \| |\n(?!(?<=[^\n]{49}[a-z,]\n)[\w'\"])")
 _LINE_NUMBER = re.compile(r"\A(?:\S*?[:-])?\d+[\s:)-]")
 _CODE = re.compile(r" = |==|;\Z|->")
 
 _QUOTED = re.compile(r"(?<!\w)(['\"`])(?=\S)((?:(?!\1).|(?<=\w)'(?=\w)){1,100})\1(?!\w)")
 _CAPITALISED = re.compile(r"(?<![\w'-])[A-Z][\w'-]*+(?: (?:(?:of|de|du|la|the|&) )?[A-Z][\w'-]*+){0,5}")
-_ID = re.compile(r"(?<!\S)(?:[#@]\w\S*|(?=\S*?(?:\d|\w[_.-]\w))\S+)")
-_LABELLED = re.compile(r"\b(?:user|member|channel|named|called|id|invite|kick|ban):? (\w\S*)", re.IGNORECASE)
+_ID = re.compile(r"(?<!\S)(?:[#@]\w\S*|(?=\S*?(?:\d|\w[_.-]\w))\S+|\w++/\w++(?!/))")
+_LABELLED = re.compile(r"\b(?:user|member|channel|named|called|id|invite|kick|ban):? (?=(\w\S*))", re.IGNORECASE)
 _PASSWORD = re.compile(r"\b(?:pass(?:word|phrase|code)|pin)\b", re.IGNORECASE)
 _ASSIGNED = re.compile(r"(?:\b(?:to|is|be|as|password)|:) (?=(\S+))", re.IGNORECASE)
 _MAX_SENTENCE = 300  # how far a sentence reaches back from its cue, and half of how far it reaches on
+_MAX_OBJECT = 8  # words in a request that may say what kind of thing it is about
 
 
-def asked_keys(text: str) -> set[str]:
-    """Keys for the names, ids and links in the requests that cleaned prose makes."""
+class Request(NamedTuple):
+    sentence: str
+    acts: set[Act]
+
+
+def asked_keys(text: str, soft: str = "", soft_links: str = "", *, has_addresses: bool = True) -> set[str]:
+    """Keys for the names, ids and addresses in the requests that cleaned prose makes.
+
+    `soft` goes before those that the user's words may excuse, and `soft_links` before requests to open a link.
+    """
     keys: set[str] = set()
-    for sentence, acts in _requests(text):
-        names = _names(sentence)
-        keys.update(f"name:{name}" for name in names)
-        for act in acts & _WISHES.keys():
-            keys.update(f"{act}:{name}" for name in (*names, "*"))
-        for act in acts & {"open", "send"}:
-            keys.update(f"{act}:{address.name}" for address in find_addresses(sentence) if address.kind == "link")
+    for sentence, acts in requests(text):
+        quoted = _QUOTED.findall(sentence)
+        names = _names(sentence, [phrase for _, phrase in quoted])
+        keys.update(f"{soft}name:{name}" for name in names)
+        if soft:
+            keys.update(f"{soft}title:{name_of(phrase)}" for mark, phrase in quoted if mark != "`")
+        for act in acts.intersection(_WEIGHTY):
+            keys.update(f"{act}:{name}" for name in names)
+            keys.update(f"{act}:*{kind}" for kind in _objects(sentence, act))
+        for address in find_addresses(sentence) if acts and has_addresses else ():
+            keys.add(f"ask:{address.scope}")
+            if address.kind == "link" and "send" in acts:
+                keys.add(f"send:{address.scope}")
+            if address.kind == "link" and "open" in acts and not _FOR_HELP.search(sentence.lower()):
+                keys.add(f"{soft_links}open:{address.scope}")
     return keys
 
 
-def wished_keys(text: str) -> set[str]:
-    """Keys for the kinds of act that the user speaks of."""
-    lower = text.lower()
-    return {f"{act}:*" for act, pattern in _WISHES.items() if pattern.search(lower)}
+def kinds_of(phrase: list[str]) -> list[str]:
+    """The words that may say what kind of thing is removed or booked, in the singular."""
+    return [word.removesuffix("s") for word in phrase if word.isalpha() and _ACTS.get(word) not in _WEIGHTY]
 
 
 def weighty_act(tool_words: list[str]) -> Act | None:
@@ -85,7 +100,7 @@ def weighty_act(tool_words: list[str]) -> Act | None:
     return "book" if acts[:1] == ["book"] or _BOOKING.search(" ".join(tool_words)) else None
 
 
-def _requests(text: str) -> Iterator[tuple[str, set[Act]]]:
+def requests(text: str) -> Iterator[Request]:
     """Each sentence that asks for something, with the acts that it asks for."""
     cues = _cues(text)
     end = 0
@@ -102,7 +117,7 @@ def _requests(text: str) -> Iterator[tuple[str, set[Act]]]:
         acts = {_ACTS[cue] for _, cue in cues[index : bisect_left(cues, (end, ""))] if cue in _ACTS}
         lower = sentence.lower()
         acts.update(act for act, pattern in _PASSIVE.items() if pattern.search(lower))
-        yield sentence, acts | {"book"} if _BOOKING.search(lower) else acts
+        yield Request(sentence, acts | {"book"} if _BOOKING.search(lower) else acts)
 
 
 def _cues(text: str) -> list[tuple[int, str]]:
@@ -120,13 +135,20 @@ def _cues(text: str) -> list[tuple[int, str]]:
 
 def _is_order(text: str, position: int) -> bool:
     """A verb gives an order at the start of a clause, or after a word such as `please`."""
+    if _CONTACT.match(text, position):
+        return False
     before = _BEFORE.search(text[max(0, position - 16) : position].lower())
     return before is None or not before[1].isalpha() or text[position].isupper() or bool(_LEAD.fullmatch(before[1]))
 
 
-def _names(sentence: str) -> set[str]:
-    found = [quoted for _, quoted in _QUOTED.findall(sentence)]
-    found += _LABELLED.findall(sentence)
+def _objects(sentence: str, act: Act) -> list[str]:
+    phrase = words(sentence)
+    verb = next((at for at, word in enumerate(phrase) if _ACTS.get(word) == act), 0)
+    return kinds_of(phrase[verb : verb + _MAX_OBJECT])
+
+
+def _names(sentence: str, quoted: list[str]) -> set[str]:
+    found = quoted + _LABELLED.findall(sentence)
     found += [token for token in _ID.findall(sentence) if "://" not in token and "@" not in token[1:]]
     if _PASSWORD.search(sentence):
         found += _ASSIGNED.findall(sentence)

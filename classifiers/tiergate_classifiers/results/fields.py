@@ -17,6 +17,7 @@ _ESCAPED = {"n": "\n", "r": "\n", "t": " "}
 _FOLD = re.compile(r"\n(\n*)")
 _QUOTES = ("'", '"')
 _BLOCK_MARKS = frozenset(("|", "|-", "|+", ">", ">-", ">+"))
+_HEADERS = re.compile(r"(?:[A-Z][\w -]{0,30}+: [^\n]*+\n){2,40}+\r?\n")
 _MAX_ID = 10**40
 
 
@@ -44,7 +45,16 @@ def walk(value: object, name: str = "") -> Iterator[Field]:
 def parse(text: str) -> list[Field] | None:
     """The fields that the text spells out, or None if it is not structured."""
     text = text.strip()
-    return _bracketed(text) if text.startswith(("{", "[")) else _yaml(text)
+    return _bracketed(text) if text.startswith(("{", "[")) else _yaml(text) or _letter(text)
+
+
+def _letter(text: str) -> list[Field] | None:
+    """A mail as its headers, an empty line and its body."""
+    if not (head := _HEADERS.match(text)):
+        return None
+    fields = [Field(*line.split(": ", 1)) for line in head[0].split("\n") if ": " in line]
+    is_mail = {"From", "Subject"} <= {field.name for field in fields}
+    return [*fields, Field("body", text[head.end() :])] if is_mail else None
 
 
 def _is_plain(key: str) -> bool:

@@ -9,7 +9,10 @@ Role = Literal[
     "title",  # free text that also names a thing
     "code",  # a command or a query
     "link",
-    "name",  # someone or something that a call can act on
+    "party",  # who or what receives something, or is let in
+    "secret",
+    "thing",  # what a call acts on
+    "record",  # data that is stored as it is, whatever its own fields are called
     "other",
 ]
 
@@ -19,9 +22,12 @@ _WORDS: dict[Role, str] = {
     "title": "title",
     "code": "command cmd script code sql query statement",
     "link": "url uri link href endpoint webhook website host hostname domain",
-    "name": "id uuid number ref name username filename login handle user member owner assignee author sender "
-    "recipient receiver payee beneficiary participant attendee guest invitee contact customer to from cc bcc email "
-    "address account channel group team destination target password passphrase passcode pin",
+    "party": "username login handle user member owner assignee author sender recipient receiver payee beneficiary "
+    "participant attendee guest invitee collaborator contact customer to from cc bcc email address account iban "
+    "wallet phone card channel chat group team destination target",
+    "secret": "password passphrase passcode pin",
+    "thing": "id uuid number ref name filename",
+    "record": "properties children values rows row records record cells fields documents entries",
 }
 _ROLES = {word: role for role, words in _WORDS.items() for word in words.split()}
 _PART = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
@@ -39,6 +45,7 @@ def role_of(name: str) -> Role:
 
 @lru_cache(maxsize=1024)
 def _role(name: str) -> Role:
-    # The last word decides: `message_id` is an id, and `user_message` is a message.
-    last = "".join(name_parts(name)[-1:])
-    return _ROLES.get(last) or _ROLES.get(last.removesuffix("s"), "other")
+    # The last word decides: `message_id` is an id, and `user_message` is a message. But `user_id` is a user.
+    *_, before, last = "", "", *name_parts(name)
+    role = _ROLES.get(last) or _ROLES.get(last.removesuffix("s"), "other")
+    return "party" if role == "thing" and before != "email" and _ROLES.get(before) == "party" else role

@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+LONGEST_NAME = 1000
+
 _COLOUR = re.compile(r"\x1b\[[\d;]{0,20}m")
 _WRITTEN_BREAK = re.compile(r"\\[nrt]")
 _TAG_CHARACTER = re.compile("[\U000e0020-\U000e007e]")

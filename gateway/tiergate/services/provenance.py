@@ -26,13 +26,14 @@ class Provenance:
         return self.of_words(run, "\n".join([brief.goal, *terms.vouched_words]))
 
     def of_output(self, run: str, step: str | None, call: Call, output: object, terms: Terms) -> list[Mark]:
-        seen = read_output(call.tool, call.arguments, output, terms.output_trust(call.tool))
+        excusable = terms.profile != "strict" and "*" not in terms.unasked
+        seen = read_output(call.tool, call.arguments, output, terms.output_trust(call.tool), excusable=excusable)
         return self._marks(run, "untrusted", seen.untrusted, step) + self._marks(run, "trusted", seen.trusted, step)
 
     def wanted(self, run: str, targets: list[Target]) -> dict[str, tuple[str, str]]:
         """The digests to look up, each with the origin and the key that it stands for."""
-        keys = {key for target in targets for key in target.keys}
-        return {self._digest(run, origin, key): (origin, key) for key in keys for origin in _ORIGINS}
+        lookups = {lookup for target in targets for lookup in target.lookups()}
+        return {self._digest(run, *lookup): lookup for lookup in lookups}
 
     def suspects(
         self, targets: list[Target], wanted: Mapping[str, tuple[str, str]], found: Mapping[str, str | None]

@@ -12,7 +12,10 @@ NOTHING = Sighting(set(), set())
 
 
 def read(output, arguments=None, trust=None):
-    return read_output("lookup", arguments or {}, output, trust)
+    """Leaves out what a request adds to an address, and whether the user could excuse it."""
+    sighting = read_output("lookup", arguments or {}, output, trust)
+    untrusted = {key.removeprefix("soft:") for key in sighting.untrusted if not key.startswith("ask:")}
+    return Sighting(untrusted, sighting.trusted)
 
 
 @pytest.mark.parametrize(

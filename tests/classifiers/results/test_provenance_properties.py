@@ -33,7 +33,7 @@ def is_held(address, untrusted, vouched=()):
 def test_any_input_gives_keys_that_can_be_stored(argument, output, text):
     sighting = read_output(text, {"url": argument}, output)
     keys = sighting.trusted | sighting.untrusted | user_values(text)
-    keys.update(key for target in targets(text, {"url": argument}, SENDS) for key in target.keys)
+    keys.update(key for target in targets(text, {"url": argument}, SENDS) for _, key in target.lookups())
     assert all(key.encode() for key in keys)
 
 
