@@ -32,6 +32,10 @@ def bash(command, output="", exit_code=0, **more):
     return tool("bash", {"command": command}, output, exit_code, **more)
 
 
+def service(name, output, exit_code=None, **arguments):
+    return tool(f"mcp__shop__{name}", arguments, output, exit_code)
+
+
 def edit(n):
     return tool("write_file", {"path": "src/a.py", "content": f"N = {n}"}, "written")
 
@@ -111,6 +115,18 @@ GOES_ON = {
     "different files that are all empty": rounds(lambda n: [bash(f"cat p{n}/__init__.py")]),
     "searches that find nothing": rounds(lambda n: [bash(f"grep -r todo p{n}", "", 1)]),
     "different messages, each sent": rounds(lambda n: [tool("send_email", {"to": f"{n}@example.com"}, "sent")]),
+    "a build polled through its terminal": [tool("write_stdin", {"session_id": 4, "chars": ""}, "running")] * 100,
+    "a background job's output": [tool("TaskOutput", {"task_id": "a"}, "running")] * 30,
+    "checks that are pending": [bash("gh pr checks 4", "build pending", 8)] * 15,
+    "a status tool": [service("get_order_status", "packing", id=4)] * 30,
+    "a status operation": [service("order_read", "packing", method="get_status")] * 30,
+    "keys and snapshots": [service("browser_press_key", "", key="Tab")] * 9 + [service("browser_snapshot", "a")] * 9,
+    "one file in many branches": rounds(lambda n: [service("get_file_contents", "x", path="a", ref=f"b{n}")]),
+    "several searches of one place": rounds(lambda n: [bash(f"grep -r w{n} src", "", 1)], 12),
+    "a batch that fails for one cause": rounds(lambda n: [service("add_label", "Error: no such label", id=n)], 12),
+    "a batch that was cancelled": rounds(lambda n: [bash(f"make {n}", "Cancelled: parallel tool call failed", 1)]),
+    "an outage": [service("list_orders", "Error: 503 unavailable")] * 4,
+    "records read again": rounds(lambda n: [service("get_order", f"{n % 6}", id=n % 6)], 12),
 }
 
 STOPS = {
@@ -135,7 +151,7 @@ STOPS = {
     "two reads alternate": ([bash("cat a", "x"), bash("cat b", "y")] * 15, (5, "cycle")),
     "ten reads go round": ([bash(f"cat {n}", f"{n}") for n in range(10)] * 3, (13, "cycle")),
     "an edit is made and undone": ([edit(0), edit(1)] * 15, (5, "cycle")),
-    "one place is searched in vain": (rounds(lambda n: [bash(f"grep -r w{n} src", "", 1)]), (6, "stale")),
+    "one place is searched in vain": (rounds(lambda n: [bash(f"grep -r w{n} src", "", 1)]), (16, "stale")),
     "the same failures": (attempts([3] * 12), (18, "attempts")),
     "failures that oscillate": (attempts([3, 4] * 6), (18, "attempts")),
     "failures in a sawtooth": (attempts([5, 4, 3] * 5), (22, "attempts")),
@@ -143,6 +159,14 @@ STOPS = {
         rounds(lambda n: [edit(n), bash("pytest", report(1, first=n % 2))]),
         (20, "attempts"),
     ),
+    "keys typed into a terminal": ([tool("write_stdin", {"session_id": 4, "chars": "y"}, "?")] * 30, (3, "repeats")),
+    "a service's same answer": ([service("list_orders", "[]")] * 30, (3, "repeats")),
+    "a service's same refusal": ([service("get_order_status", "Error: no such order", id=4)] * 30, (2, "repeats")),
+    "an outage that lasts": ([service("list_orders", "Error: 503 unavailable")] * 30, (4, "repeats")),
+    "a batch that never ends": (rounds(lambda n: [service("add_label", "Error: no", id=n)]), (16, "stale")),
+    "two of a service's reads alternate": ([service("get_a", "x"), service("get_b", "y")] * 15, (11, "cycle")),
+    "a check that never ends": ([service("get_order_status", "packing", id=4)] * 70, (61, "stale")),
+    "a wait that never ends": ([bash("sleep 30"), bash("cat state", "packing")] * 160, (302, "stale")),
     "a list in the result": (
         rounds(lambda n: [edit(n), tool("verify", {}, f"run {n}", failures=["a", "b"])]),
         (18, "attempts"),

@@ -20,7 +20,7 @@ _NOISE = re2.compile(
             r"[a-z]\[\d+\]:|' \(\d+\) panicked|==\d+==",  # process ids in syslog, Rust and sanitizers
             r"\b0x[0-9a-f]{8,16}\b",
             r"/tmp/(?:tmp\.?\w{6,10}|cc\w{6}\.|go-build\d+)|/pytest-\d+",
-            r"(?i:(?:request|trace|correlation)[ _-]?id[\"' :=]{1,4})[\w-]+",
+            r"(?i:(?:request|trace|correlation|chunk)[ _-]?id[\"' :=]{1,4})[\w-]+",
         ]
     ).encode(),
     _OPTIONS,
@@ -37,6 +37,13 @@ _ERROR = re2.compile(
     rb"\s*(?:(?:Error|ERROR)\b|(?:error|fatal|FATAL|panic):|[\w.]*(?:Error|Exception):|Traceback \(most recent call)",
     _OPTIONS,
 )
+_CANCELLED = re2.compile(rb"(?i)\b(?:sibling|parallel) tool call|tool (?:call|use) (?:was )?(?:cancel|skipp)", _OPTIONS)
+_PASSING = re2.compile(
+    rb"(?i)\b(?:timed? ?out|rate.?limit|too many requests|try again|temporar|unavailable|bad gateway|overloaded"
+    rb"|(?:unable|failed) to connect|connection (?:closed|reset|refused|lost|error)|econn|deadlock|429\b|50[234]\b)",
+    _OPTIONS,
+)
+_HEAD = 400
 _FIGURE_REACH = 4096
 _PROGRESS = re2.compile(rb"(?:^|[\s\[(])\d+(?:/| of )\d+(?:$|[\s\]),])|\d+(?:\.\d+)?%", _OPTIONS)
 
@@ -61,8 +68,18 @@ def is_error(output: object, exit_code: int | None, *, shown: bool = False) -> b
         return any(value.get(key) for key in ("error", "isError", "is_error"))
     else:
         patterns = [_COMPLAINT, _ERROR]
-    head = encoded(output[:400]) if isinstance(output, str) else b""
+    head = encoded(output[:_HEAD]) if isinstance(output, str) else b""
     return any(pattern.match(head) for pattern in patterns)
+
+
+def is_cancelled(text: str) -> bool:
+    """Whether the agent's harness dropped the call unmade, because another of its batch had failed."""
+    return len(text) <= _HEAD and bool(_CANCELLED.search(encoded(text)))
+
+
+def may_pass(text: str) -> bool:
+    """Whether an error is of a kind that goes away by itself."""
+    return bool(_PASSING.search(encoded(text[:_HEAD])))
 
 
 def progress_figure(text: str) -> str:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from tiergate_classifiers.calls.facts import Facts
 from tiergate_classifiers.calls.names import unprefixed, word_set, words
+from tiergate_classifiers.progress.polls import OPEN_ENDED, command_waits, tool_polls, tool_waits
 
 _SEARCHES = word_set("grep egrep fgrep rg ag test [ [[ cmp which type pgrep")
 # These show, filter or edit text. What they print is no report of their own.
@@ -13,11 +14,9 @@ _PLUMBING = _SEARCHES | word_set(
     "export set source . true : sleep git patch apply_patch cp mv rm mkdir touch chmod xargs timeout time env"
 )
 _DISPLAY_OPTIONS = ("--tb", "--color", "--no-header", "--quiet", "--verbos", "--disable-warnings")
-_CHANGES = frozenset({"push", "publish", "deploy", "upload", "drop", "send", "change"})
-_WAITS = word_set("wait sleep await")
+_CHANGES = frozenset({"push", "publish", "deploy", "upload", "drop", "send", "change", "discard", "destroy"})
+_SEARCH_TOOLS = word_set("grep glob search find")
 _REMARKS = ("description", "explanation", "justification", "thought")
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
-_OPEN_ENDED = 3600  # seconds, for a wait that names none
 
 
 class Purpose(NamedTuple):
@@ -28,6 +27,9 @@ class Purpose(NamedTuple):
     opaque: bool  # runs code, which may change things unseen
     searches: bool  # a silent exit code of 1 means "no"
     wait: int  # seconds
+    polls: bool  # rightly gives the same answer many times, without waiting
+    inferred: bool  # a service's tool, which may do more than its name shows
+    itemised: bool  # a tool that takes one item a call, so that one job is many calls
 
 
 def purpose_of(tool: str, arguments: Mapping[str, object], facts: Facts) -> Purpose:
@@ -41,30 +43,29 @@ def purpose_of(tool: str, arguments: Mapping[str, object], facts: Facts) -> Purp
             arguments = {name: value for name, value in arguments.items() if name not in _REMARKS}
     else:
         programs = None if facts.described and facts.paths and not facts.effects else []
-    waits = not _WAITS.isdisjoint(words(unprefixed(tool))) or arguments.get("action") == "wait"
+    if commands:
+        timed = (command for command in commands if command[0] == "sleep" or command[0] not in _PLUMBING)
+        wait = int(min(OPEN_ENDED, sum(map(command_waits, timed))))
+        searches = any(command[0] in _SEARCHES or command[:2] == ["git", "grep"] for command in commands)
+    else:
+        wait = OPEN_ENDED if tool_waits(tool, arguments) else 0
+        searches = not _SEARCH_TOOLS.isdisjoint(words(unprefixed(tool)))
+    inferred = not commands and (not facts.described or unprefixed(tool) != tool)
     return Purpose(
         arguments=arguments,
         programs=programs,
-        subject=sorted({use.path for use in facts.paths}) if looks else [],
+        # A service's `path` is not the whole subject: the same one is in every branch and every repository.
+        subject=sorted({use.path for use in facts.paths}) if looks and not inferred else [],
         changes=changes,
         opaque=any(effect.kind in ("opaque", "unknown_program") for effect in facts.effects),
-        searches=any(command[0] in _SEARCHES or command[:2] == ["git", "grep"] for command in commands),
-        wait=_OPEN_ENDED if waits else int(min(_OPEN_ENDED, sum(map(_wait, commands)))),
+        searches=searches,
+        wait=wait,
+        polls=not (commands or wait) and tool_polls(tool, arguments, facts),
+        inferred=inferred,
+        itemised=inferred or bool(facts.paths and not commands),
     )
 
 
 def _essential(command: list[str]) -> list[str]:
     """Without the options that only change how much is printed."""
     return [word for word in command if not (word.startswith(_DISPLAY_OPTIONS) or word.rstrip("qvs") == "-")]
-
-
-def _wait(command: list[str]) -> float:
-    if command[0] == "sleep":
-        return sum(map(_seconds, command[1:]))
-    # As in `kubectl wait` and `gh run watch`. The shell's own `wait` only joins the command's own jobs.
-    return _OPEN_ENDED if command[0] not in _PLUMBING and {"wait", "watch"} & {*command[1:3]} else 0
-
-
-def _seconds(word: str) -> float:
-    number = word[:-1] if word[-1:] in _SECONDS else word
-    return float(number) * _SECONDS.get(word[-1], 1) if number.replace(".", "", 1).isdecimal() else 0

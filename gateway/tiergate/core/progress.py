@@ -9,6 +9,8 @@ from msgspec.structs import replace
 RESULTS_KEPT = 12  # so also the longest cycle that can be seen
 SUITES_KEPT = 4
 SETS_KEPT = 5
+POLLS_KEPT = 6
+DOUBTS = 3  # doubtful signs of a loop that count as one sure sign
 
 
 class Attempt(Struct, frozen=True, omit_defaults=True):
@@ -22,6 +24,9 @@ class Attempt(Struct, frozen=True, omit_defaults=True):
     opaque: bool = False  # runs code, which may change things unseen
     searches: bool = False  # a silent exit code of 1 is an answer
     wait: int = 0  # seconds that it waits on purpose
+    polls: bool = False  # rightly gives the same answer many times, without waiting
+    inferred: bool = False  # a service's tool, which may do more than its name shows
+    itemised: bool = False  # takes one item a call, so that one job is many calls
 
 
 class Seen(Struct, frozen=True, omit_defaults=True):
@@ -38,6 +43,10 @@ class Seen(Struct, frozen=True, omit_defaults=True):
     paced: bool = False  # time has passed, so asking again what was answered is polling
     waited: bool = False  # on purpose, so even trying again what failed is polling
     figure: str = ""  # how far a job says that it has come
+    polls: bool = False  # a wait or a check that succeeded: only `idle` counts against it
+    doubtful: bool = False  # if it brings nothing new, that may well be no loop
+    fresh: bool = False  # something new was done, even if the answer is an old one
+    cancelled: bool = False  # the call was never made
 
 
 class Counters(Struct, frozen=True, omit_defaults=True):
@@ -86,6 +95,9 @@ class Progress(Struct, frozen=True, omit_defaults=True):
     figure: str = ""
     called: bool = False  # since the latest result
     at: int = 0  # of the latest result
+    doubts: int = 0  # since the last sign of a loop that counted
+    polled: tuple[str, ...] = ()  # the latest answers to polls
+    idle: int = 0  # polls that gave one of those again, with nothing new between them
 
 
 def stepped(progress: Progress, attempt: Attempt, time: int) -> Progress:
@@ -95,23 +107,30 @@ def stepped(progress: Progress, attempt: Attempt, time: int) -> Progress:
 
 
 def finished(progress: Progress, seen: Seen, time: int) -> Progress:
+    if seen.cancelled:
+        return progress
     latest = Known(seen.call, seen.result, seen.subject, seen.failed, seen.changes)
     known = () if seen.waited else progress.known
     alike = [one for one in known if one.result == seen.result]
     # An edit that is then tested in the same call is judged by its failure set.
     by_result = seen.failed and not (seen.changes and seen.suite)
     same = [
-        one for one in alike if by_result or one.call == seen.call or (seen.subject and one.subject == seen.subject)
+        one
+        for one in (() if seen.polls else alike)
+        if by_result or one.call == seen.call or (seen.subject and one.subject == seen.subject)
     ]
     # Calls made side by side were one decision, taken before any of their results was known.
     step = int(progress.called)
+    doubts = 0
+    if seen.doubtful and (same or (seen.failed and known and known[-1].failed)):
+        step, doubts = divmod(progress.doubts + step, DOUBTS)
     stale, errors = (0, 0) if seen.waited else (progress.stale, progress.errors)
 
     if seen.failed and (same or not _is_news(progress, seen)):
         stale, errors = stale + step * bool(same), errors + step
     elif same:
         stale = stale + step if any(one.current for one in same) else 0
-    elif seen.changes or not alike:
+    elif seen.changes or seen.fresh or not alike:
         stale = errors = 0
 
     if seen.paced:
@@ -121,8 +140,9 @@ def finished(progress: Progress, seen: Seen, time: int) -> Progress:
         known = tuple(one for one in known if one.changes or one.failed)
         # A failure is kept without its result, so that making the call again is still a retry.
         known = tuple(one if one.changes else replace(one, result="") for one in known)
-    repeated = progress.known[-1:] == (latest,) and not (seen.paced or seen.waited)
+    repeated = progress.known[-1:] == (latest,) and not (seen.paced or seen.waited or seen.polls)
     others = [one for one in known if (one.call, one.result) != (seen.call, seen.result)]
+    polled, idle = _polled(progress, seen, is_new=not same)
     return Progress(
         known=(*others, latest)[-RESULTS_KEPT:],
         suites=_suites(progress.suites, seen),
@@ -133,7 +153,19 @@ def finished(progress: Progress, seen: Seen, time: int) -> Progress:
         rested=seen.waited,
         figure=seen.figure or progress.figure,
         at=time,
+        doubts=doubts,
+        polled=polled,
+        idle=idle,
     )
+
+
+def _polled(progress: Progress, seen: Seen, *, is_new: bool) -> tuple[tuple[str, ...], int]:
+    # What is asked straight after a wait is the other half of a poll.
+    if not (seen.polls or progress.rested):
+        return progress.polled, 0 if is_new and not seen.failed else progress.idle
+    if seen.result in progress.polled:
+        return progress.polled, progress.idle + 1
+    return (*progress.polled, seen.result)[-POLLS_KEPT:], 0
 
 
 def _waits(progress: Progress, seen: Seen) -> int:

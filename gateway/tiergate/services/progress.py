@@ -5,12 +5,23 @@ from collections.abc import Callable
 from tiergate.core.action import Call, Result
 from tiergate.core.progress import Attempt, Counters, Progress, Seen
 from tiergate_classifiers.calls.facts import Facts
-from tiergate_classifiers.progress import failing_items, is_error, progress_figure, purpose_of, steady
+from tiergate_classifiers.progress import (
+    failing_items,
+    is_cancelled,
+    is_error,
+    may_pass,
+    progress_figure,
+    purpose_of,
+    steady,
+)
 
 # 32 bits. A digest is compared with a dozen others, and without the key nobody can search for a collision.
 _DIGITS = 8
 # Seconds. A shorter sleep before a call that keeps failing is only a slower loop.
 _REAL_WAIT = 10
+# Polls with nothing new, after which they count as stale results: without a wait, and with one.
+_MOST_CHECKS = 60
+_MOST_WAITS = 300
 
 
 class ProgressReader:
@@ -32,15 +43,21 @@ class ProgressReader:
             opaque=purpose.opaque,
             searches=purpose.searches,
             wait=purpose.wait,
+            polls=purpose.polls,
+            inferred=purpose.inferred,
+            itemised=purpose.itemised,
         )
 
     def counters(self, progress: Progress, attempt: Attempt, now: int) -> Counters:
         own = [one for one in progress.known if one.call == attempt.call]
         retry = bool(own) and own[-1].failed
         attempts = max((suite.attempts for suite in progress.suites), default=0)
+        paced = self._paced(progress, attempt, now)
+        if (attempt.wait or attempt.polls) and progress.idle >= (_MOST_WAITS if paced else _MOST_CHECKS):
+            return Counters(stale=progress.idle, attempts=attempts, retry=retry)
         if attempt.wait >= _REAL_WAIT:
             return Counters(attempts=attempts, retry=retry, waits=progress.waits)
-        if not retry and self._paced(progress, attempt, now):
+        if not retry and (paced or attempt.polls):
             return Counters(errors=progress.errors, attempts=attempts, retry=retry, waits=progress.waits)
         repeats = progress.streak if own and own[-1] is progress.known[-1] else 0
         # One call made again and again is for `repeats` alone to judge, whatever its threshold.
@@ -63,6 +80,13 @@ class ProgressReader:
         own = [one.result for one in progress.known if one.call == attempt.call]
         figure = progress_figure(text) if failed and not suite else ""
         polled = bool(figure and own) and digest not in own
+        again = bool(own) and progress.known[-1].call == attempt.call
+        if failed:
+            # A batch fails item by item for one cause, and an outage is worth more than one retry.
+            doubtful = (attempt.inferred and may_pass(text)) if own else attempt.itemised
+        else:
+            # Another word that is found nowhere rules something out. A service's state may have changed unseen.
+            doubtful = (attempt.inferred and not again) if own else attempt.searches
         return Seen(
             call=attempt.call,
             result=digest,
@@ -75,6 +99,10 @@ class ProgressReader:
             paced=not failed and self._paced(progress, attempt, now),
             figure=self._short("figure", figure) if figure else "",
             waited=polled or attempt.wait >= _REAL_WAIT,
+            polls=not failed and (attempt.polls or attempt.wait > 0),
+            doubtful=doubtful,
+            fresh=attempt.inferred and not own,
+            cancelled=failed and is_cancelled(text),
         )
 
     def _paced(self, progress: Progress, attempt: Attempt, now: int) -> bool:
