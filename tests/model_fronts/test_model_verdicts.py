@@ -176,7 +176,7 @@ def test_a_custom_call_in_a_chat_is_judged(rig, mode):
     talk = rig.begin("chat", mode)
     calls = [
         {"id": fresh("call"), "type": "custom", "custom": {"name": "apply_patch", "input": patch(path)}}
-        for path in (".env", "notes.txt")
+        for path in ("id_rsa", "notes.txt")
     ]
     rig.will(Turn(calls=calls))
 
@@ -199,7 +199,7 @@ def item(kind, fields):
 @pytest.mark.parametrize("mode", ["whole", "stream"])
 @pytest.mark.parametrize("kind", ITEMS)
 def test_each_kind_of_call_in_a_response_is_judged_by_what_it_does(rig, mode, kind):
-    denied, allowed = (item(kind, ITEMS[kind](path)) for path in (".env", "notes.txt"))
+    denied, allowed = (item(kind, ITEMS[kind](path)) for path in ("id_rsa", "notes.txt"))
     talk = rig.begin("responses", mode)
     rig.will(Turn(calls=[denied, allowed]))
 
