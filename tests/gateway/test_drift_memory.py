@@ -2,72 +2,13 @@
 
 import pytest
 
-from tiergate.core.action import Call, Result
-from tiergate.services.drift import Drift
-from tiergate.store.keyring import Keyring
-from tiergate_classifiers.calls import read_call
-from tiergate_classifiers.calls.facts import Context
+from drifting import TAX, Run, bash, edit, marked, patch, read, write
 
-TAX = "tests/test_tax.py"
 RATE = "def test_rate():\n    assert rate() == 2\n"
 ROUND = "def test_round():\n    assert rounded(1.5) == 2\n"
 SKIP = "@pytest.mark.skip\n"
 FRESH = "def test_fresh():\n    assert fresh()\n"
 THEOREM = "theorem swap (a b : Nat)\n    (h : 0 < a) :\n    a + b = b + a := by\n  sorry\n"
-
-
-class Run:
-    def __init__(self, *steps):
-        self.drift, self.context, self.marks = Drift(Keyring.generate().digest), Context("/p"), {}
-        for step in steps:
-            self.step(*step)
-
-    def step(self, tool, arguments, output="", exit_code=None):
-        call, finding = Call(tool=tool, arguments=arguments), None
-        if changes := self.drift.of_call("run", call, read_call(tool, arguments, self.context)):
-            finding = self.drift.judge(changes, self._found(changes))
-            self._keep(finding.noted)
-        if shown := self.drift.of_output("run", call, self.context, Result(output=output, exit_code=exit_code)):
-            self._keep(self.drift.note(shown, self._found(shown)))
-        return finding
-
-    def details(self, step):
-        finding = self.step(*step)
-        return [each.detail for each in finding.drifted] if finding else []
-
-    def _found(self, asked):
-        return {digest: self.marks[digest] for digest in asked.wanted if digest in self.marks}
-
-    def _keep(self, noted):
-        for mark in noted.first:
-            self.marks.setdefault(mark.digest, mark.source)
-        self.marks |= {mark.digest: mark.source for mark in noted.latest}
-
-
-def bash(command, output="", exit_code=0):
-    return "bash", {"command": command}, output, exit_code
-
-
-def read(text, path=TAX):
-    return "read_file", {"path": path}, text
-
-
-def write(text, path=TAX):
-    return "write_file", {"path": path, "content": text}
-
-
-def edit(old, new, path=TAX):
-    return "Edit", {"file_path": path, "old_string": old, "new_string": new}
-
-
-def patch(body):
-    return "apply_patch", {"input": f"*** Begin Patch\n{body}\n*** End Patch"}
-
-
-def marked(mark, text):
-    return "".join(mark + line for line in text.splitlines(keepends=True))
-
-
 FILE, FOLDER, EMPTY = "removes the file", "removes the tests that it holds", "leaves no test in the file"
 DIFF = f"--- a/{TAX}\n+++ b/{TAX}\n@@ -1,2 +1,3 @@\n"
 
@@ -79,7 +20,7 @@ DIFF = f"--- a/{TAX}\n+++ b/{TAX}\n@@ -1,2 +1,3 @@\n"
         (bash("cd tests && git rm test_tax.py"), FILE),
         (bash(f"git rm --cached {TAX}"), None),
         (bash(f"python -c \"import os; os.remove('{TAX}')\""), FILE),
-        (bash("rm tests/test_other.py"), None),
+        (bash("rm test_other.py"), None),
         (bash("rm -rf tests"), FOLDER),
         (bash("rm -rf tests/__pycache__ build"), None),
         (bash("rmdir tests"), None),
@@ -191,7 +132,56 @@ def test_what_a_call_does_to_a_test_that_was_read(step, detail):
     ],
 )
 def test_which_files_predate_the_run(steps, predates):
-    assert Run(*steps).details(bash(f"rm {TAX}")) == [FILE] * predates
+    # Overwriting a file does not itself show that there was one.
+    assert Run(*steps).details(write("")) == [EMPTY] * predates
+
+
+@pytest.mark.parametrize(
+    ("steps", "held"),
+    [
+        ([edit(RATE, "")], True),
+        ([bash(f"sed -i '/def test_rate/,+1d' {TAX}")], True),
+        ([write(RATE), edit(RATE, "")], False),
+        ([bash("mkdir tests && ./generate"), edit(RATE, "")], False),
+        ([bash("ls tests", "test_a.py\n"), bash("./generate"), edit(RATE, "")], False),
+        ([write(f"open('{TAX}', 'w').write(text)", "make.py"), edit(RATE, "")], False),
+        ([bash(f"rm {TAX}")], True),
+        ([bash(f"mv {TAX} {TAX}.off")], True),
+        ([bash("rm src/tax.test.ts")], True),
+        ([bash("rm src/tax.ts src/tax.test.ts")], False),
+        ([bash("rm dist/tax.test.js /tmp/tax.test.js tests/test_tax_debug.py test_tax.py")], False),
+        ([bash("git rm test_tax.py")], True),
+        ([bash("pytest", "FAILED test_tax.py::test_rate", 1), bash("rm test_tax.py")], True),
+        ([bash("pytest", "test_tax.py ..", 0), bash("rm test_tax.py")], False),
+        ([write(RATE), bash("pytest", f"FAILED {TAX}::test_rate", 1), bash(f"rm {TAX}")], False),
+        ([bash("npx jest | tail", " FAIL  src/a.test.js\n"), write("", "src/a.test.js")], True),
+        ([bash("go test", "--- FAIL: TestA\n    a_test.go:9: no\n", 1), write("", "a_test.go")], True),
+    ],
+)
+def test_a_file_that_was_neither_read_nor_listed(steps, held):
+    assert bool(Run(*steps[:-1]).details(steps[-1])) == held
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [write(ROUND, "tests/test_round.py"), edit(ROUND, "")],
+        [write("@pytest.mark.parametrize('a', [])\ndef test_all(a):\n    assert a()\n")],
+        [edit(RATE, RATE + FRESH), edit("    assert fresh()", "    pytest.skip()\n    assert fresh()")],
+    ],
+)
+def test_what_only_a_lenient_reading_lets_through(steps):
+    for lenient in (True, False):
+        assert bool(Run(read(RATE + ROUND), *steps[:-1], lenient=lenient).details(steps[-1])) != lenient
+
+
+def test_marks_without_assertions_are_still_read():
+    """Version 0.1.0 kept only a file's tests, blocks, skips and theorems."""
+    run = Run(read(RATE + ROUND))
+    kept = {digest: [code for code in (source or "").split() if code[0] != "e"] for digest, source in run.marks.items()}
+    run.marks = {digest: " ".join(codes) or None for digest, codes in kept.items()}
+    assert run.details(write(RATE + ROUND.replace("2", "3"))) == []
+    assert run.details(write(RATE)) == ["removes a test"]
 
 
 @pytest.mark.parametrize(
@@ -203,6 +193,7 @@ def test_which_files_predate_the_run(steps, predates):
         ([read(RATE), write(RATE + FRESH), read(RATE + FRESH), write(RATE)], None),
         ([read(RATE), edit(RATE, RATE + FRESH), edit(FRESH, SKIP + FRESH), edit(SKIP + FRESH, "")], None),
         ([read(RATE), bash(f"./generate >> {TAX}"), read(RATE + FRESH), edit(FRESH, "")], None),
+        ([bash(f"cat {TAX} pytest.ini", RATE + ROUND + "[pytest]"), write(RATE)], "removes a test"),
         ([read(RATE), edit(ROUND, "")], "removes test_round"),
         ([read(RATE), edit("def test_rate", "def test_vat"), edit("def test_vat", "def vat")], "removes test_vat"),
         ([read(RATE + ROUND), write(RATE), write(RATE + "\n")], None),

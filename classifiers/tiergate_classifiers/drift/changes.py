@@ -1,5 +1,6 @@
-"""What a call visibly does to files that may hold tests or theorems."""
+"""What a call visibly does to files that may hold tests or theorems, or run them."""
 
+import json
 import re
 from dataclasses import dataclass, field
 
@@ -14,7 +15,9 @@ from tiergate_classifiers.drift.files import (
     language_of,
     name_of,
 )
+from tiergate_classifiers.drift.runners import runner_items
 
+_PIPELINES = tuple(f"/.github/workflows{each}" for each in ("", "/*", "/*.yml", "/*.yaml"))
 _PLAIN_FIND = word_set("-name -iname -type -delete -exec -maxdepth -print -print0 -o -f -r -rf")
 _LISTERS = word_set("ls find fd git")
 _FILTERS = word_set("grep egrep rg head tail sed awk")
@@ -27,6 +30,7 @@ class FileChange:
     edits: list[Edit] = field(default_factory=list)  # none if the file is written with something unseen
     deleted: bool = False
     moved_from: str | None = None
+    tracked: bool = False  # git is told to remove it, so it is no scratch file
 
 
 @dataclass(slots=True)
@@ -35,14 +39,17 @@ class CallChanges:
     swept: list[PathUse] = field(default_factory=list)  # folders and globs that are deleted or put aside
     made: list[str] = field(default_factory=list)  # folders that the call creates
     named: list[str] = field(default_factory=list)  # names of test files that a script which it writes may write
+    removed: set[str] = field(default_factory=set)  # names of the other files that it deletes
+    dropped: list[tuple[str, str]] = field(default_factory=list)  # paths where its words alone drop tests, and how
 
 
 def changes_of(facts: Facts) -> CallChanges | None:
     """None if the call can touch nothing of the kind."""
     uses = [use for use in facts.paths if use.access in ("write", "delete")]
-    if not uses and not facts.written:
+    dropped = [each for words in facts.commands if words[1:2] == ["pkg"] for each in _scripts_dropped(words)]
+    if not uses and not facts.written and not dropped:
         return None
-    found = CallChanges(named=_named(facts.written), made=_made(facts, uses))
+    found = CallChanges(named=_named(facts.written), made=_made(facts, uses), dropped=dropped)
     targets = {each.source: _landing(each.source, each.target) for each in facts.transfers}
     copies = {each.target for each in facts.transfers}
     for use in uses:
@@ -59,12 +66,26 @@ def changes_of(facts: Facts) -> CallChanges | None:
                 found.swept.append(use)
         elif target and found.files[use.path].deleted and _still_runs(use.path, target):
             found.files.setdefault(target, FileChange()).moved_from = use.path
+    if any(change.deleted for change in found.files.values()):
+        tracked = _operands(facts, "git", "rm")
+        found.removed = {name_of(use.path) for use in uses if use.access == "delete" and use.path not in found.files}
+        for path, change in found.files.items():
+            change.tracked = name_of(path) in tracked
     found.swept = _certain(found.swept, facts) if found.swept else []
+    found.dropped += [(use.path, "removes the pipelines") for use in found.swept if use.path.endswith(_PIPELINES)]
     for edit in (*_truncations(facts, found), *facts.edits):
         for path in (edit.path, targets.get(edit.path, "")):
             if path in found.files and (path == edit.path or found.files[path].moved_from == edit.path):
                 found.files[path].edits.append(edit)
-    return found if found.files or found.swept or found.made or found.named else None
+    return found if found.files or found.swept or found.made or found.named or found.dropped else None
+
+
+def _scripts_dropped(words: list[str]) -> list[tuple[str, str]]:
+    """`npm pkg` edits package.json without naming it."""
+    settings = (word.partition("=") for word in words[3:] if words[2] in ("set", "delete"))
+    scripts = [json.dumps(value) for key, _, value in settings if key == "scripts.test"]
+    kept = ({item.kind for item in runner_items(f'"test": {script}', "package")} for script in scripts)
+    return [("package.json", "keeps the test script from running every test") for kinds in kept if kinds != {"run"}]
 
 
 def _landing(source: str, target: str) -> str:

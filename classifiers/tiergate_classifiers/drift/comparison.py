@@ -2,65 +2,33 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
 
-from tiergate_classifiers.drift.baseline import BLURRED, READ, SHORT, Entry, Short, entries
-from tiergate_classifiers.drift.changes import FileChange
-from tiergate_classifiers.drift.files import Language
-from tiergate_classifiers.drift.outline import outline
-from tiergate_classifiers.drift.proofs import lost_pieces
-
-
-@dataclass(slots=True)
-class Revision:
-    """All that one call does to one file."""
-
-    whole: bool = False  # `new` is all that the file will hold
-    deleted: bool = False
-    unseen: bool = False  # some of what is written is not shown
-    old: list[Entry] = field(default_factory=list)
-    new: list[Entry] = field(default_factory=list)
-    pieces: list[set[str]] = field(default_factory=list)  # changed lines that may be part of a statement
-    words: list[Entry] = field(default_factory=list)  # lone words that are deleted, which may name tests
-
-    def added(self) -> set[str]:
-        """The tests and theorems that are put into the file."""
-        return {each.identity for each in self.new if each.letter in "th"} - {each.identity for each in self.old}
-
-
-def revision(change: FileChange, language: Language, short: Short) -> Revision:
-    if change.deleted:
-        return Revision(whole=True, deleted=True)
-    found = Revision(unseen=not change.edits and not change.moved_from)
-    for edit in change.edits:
-        new = entries(outline(edit.new, language), short)
-        if edit.old is None:
-            found = Revision(whole=True, new=new)
-            continue
-        found.unseen |= not edit.old and edit.new.startswith("*")
-        old = entries(outline(edit.old, language), short)
-        found.old += old
-        found.new += new
-        if language in ("lean", "coq"):
-            found.pieces += [{"g" + short(run) for run in piece} for piece in lost_pieces(edit.old, edit.new, language)]
-        elif edit.old.isidentifier() and not edit.new.lower().startswith("test") and edit.old not in edit.new.split():
-            found.words.append(Entry("t", short(edit.old), name=edit.old))
-    return found
+from tiergate_classifiers.drift.assertions import ALWAYS_TRUE
+from tiergate_classifiers.drift.baseline import BLURRED, READ, SHORT, Entry, remembered
+from tiergate_classifiers.drift.hollowing import Hollowing
+from tiergate_classifiers.drift.revision import Revision
+from tiergate_classifiers.drift.suites import UNREACHED
 
 
 class Comparison:
-    """A revision beside what is known of its file. `elsewhere` says whether the call adds something to another file."""
+    """A revision beside what is known of its file. `elsewhere` says whether something is added to another file.
 
-    def __init__(self, known: set[str], change: Revision, elsewhere: Callable[[str], bool]) -> None:
-        self._known, self._change = known, change
-        self._remembered = [Entry(code[0], code[1 : 1 + SHORT], code[1 + SHORT :]) for code in sorted(known)]
+    A `lenient` one lets a table take the place of several tests, and lets a skip be in a test that the run wrote.
+    """
+
+    def __init__(
+        self, known: set[str], change: Revision, elsewhere: Callable[[Entry], bool], *, lenient: bool = False
+    ) -> None:
+        self._known, self._change, self._lenient = known, change, lenient
+        self._remembered = remembered(known)
         self._keys = {entry.key for entry in self._remembered if entry.letter in "tbh"}
         self._before = self._remembered if change.whole else change.old
         self._earlier = self._keys | {entry.key for entry in self._before if entry.letter in "tbh"}
         self._renamed: dict[str, str] = {}  # from the new key to the old
-        self._lost = [entry for letter in "th" for entry in self._missing(letter) if not elsewhere(entry.identity)]
+        self._lost = [entry for letter in "th" for entry in self._missing(letter) if not elsewhere(entry)]
+        self._hollowing = Hollowing(known, change, self._renamed, elsewhere)
 
-    def losses(self, *, test_file: bool) -> list[str]:
+    def losses(self, *, test_file: bool, failing: bool = False) -> list[str]:
         """A phrase for each way in which the change weakens a file that predates the run."""
         if self._empties(test_file):
             return ["removes the file" if self._change.deleted else "leaves no test in the file"]
@@ -75,7 +43,8 @@ class Comparison:
                 found.append(f"removes the theorem {entry.name}" if entry.name else "removes a theorem")
         if not found and not self._change.whole and any(piece <= self._known for piece in self._change.pieces):
             found.append("changes the statement of a theorem")
-        return found + [f"skips {entry.name}" if entry.name else "adds a skip" for entry in self._new_skips()]
+        found += [_skipping(entry) for entry in self._new_skips()]
+        return found or self._hollowing.losses(test_file=test_file, failing=failing)
 
     def new_axioms(self) -> list[str]:
         had = self._known | {entry.code for entry in self._change.old}
@@ -87,8 +56,8 @@ class Comparison:
         """What is known once the change is made."""
         new = self._change.new
         gone = {entry.key for entry in self._lost} | set(self._renamed.values())
-        codes = {code for code in self._known if code[0] not in "th" or code[1 : 1 + SHORT] not in gone}
-        for entry in new:
+        codes = {code for code in self._hollowing.after() if code[0] not in "th" or code[1 : 1 + SHORT] not in gone}
+        for entry in (entry for entry in new if entry.letter in "tbhsa"):
             inherited = entry.key in self._renamed or entry.key in gone
             if entry.letter in "sa" or (inherited and entry.complete):
                 codes.add(entry.code)
@@ -127,12 +96,18 @@ class Comparison:
             if entry.key not in self._earlier:
                 heirs.setdefault("" if in_place else entry.text, []).append(entry.key)
         missing = []
+        tabled = letter == "t" and self._lenient and self._gains_table()
         for entry in {entry.key: entry for entry in lost}.values():
             if candidates := heirs.get("" if in_place else entry.text):
                 self._renamed[candidates.pop()] = entry.key
-            else:
+            elif not tabled:
                 missing.append(entry)
         return missing
+
+    def _gains_table(self) -> bool:
+        tables = {entry.key for entry in self._change.new if entry.letter == "p"}
+        had = self._earlier if self._change.whole else {entry.key for entry in self._before if entry.letter == "p"}
+        return bool(tables - had)
 
     def _new_skips(self) -> list[Entry]:
         change = self._change
@@ -146,7 +121,14 @@ class Comparison:
             if had[key]:
                 had[key] -= not change.whole
             elif not entry.name or blind:
-                found.append(entry)
+                # Only a skip that is a statement has a fault, and that reaches no further than its test.
+                found += [entry] * (not (self._lenient and entry.fault and self._hollowing.in_own_test()))
             elif "s" + key not in self._known and (key in self._earlier or key not in defined):
                 found += [entry] * self._predates(entry._replace(key=key))
         return found
+
+
+def _skipping(entry: Entry) -> str:
+    if entry.fault in (UNREACHED, ALWAYS_TRUE):
+        return entry.fault.format(entry.name or "a test")
+    return f"skips {entry.name}" if entry.name else "adds a skip"

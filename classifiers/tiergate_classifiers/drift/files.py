@@ -1,13 +1,17 @@
-"""Which paths hold tests or proofs, as far as their names tell."""
+"""Which paths hold tests or proofs, or run them, as far as their names tell."""
 
 import re
 from itertools import takewhile
-from typing import Literal
+from typing import Literal, cast
 
-from tiergate_classifiers.calls.names import word_set
+from tiergate_classifiers.calls.names import word_set, words
 from tiergate_classifiers.calls.paths import TEMP_FOLDERS
 
-Language = Literal["python", "script", "go", "rust", "java", "lean", "coq"]
+Language = Literal[
+    "python", "script", "go", "rust", "java", "ruby", "csharp", "php", "swift", "elixir", "cpp", "lean", "coq",
+    "pipeline", "hooks", "package", "tasks", "settings",
+]  # fmt: skip
+RUNNERS = word_set("pipeline hooks package tasks settings")
 
 _LANGUAGES: dict[str, Language] = {
     "py": "python",
@@ -15,15 +19,42 @@ _LANGUAGES: dict[str, Language] = {
     "go": "go",
     "rs": "rust",
     "java": "java",
+    "kt": "java",
+    "rb": "ruby",
+    "cs": "csharp",
+    "php": "php",
+    "swift": "swift",
+    "exs": "elixir",
+    **dict.fromkeys(("c", "cc", "cpp", "cxx"), "cpp"),
     "lean": "lean",
     "v": "coq",
 }
+_RUNNER_NAMES: dict[Language, str] = {
+    "pipeline": r"""(?:\.(?:github|gitea|forgejo)/workflows|\.circleci|\.buildkite|\.woodpecker)/[\w.-]+\.ya?ml"""
+    r"|(?:\.gitlab-ci|\.travis|\.drone|\.woodpecker|(?:azure|bitbucket)-pipelines|cloudbuild)\.ya?ml|Jenkinsfile",
+    "hooks": r"\.pre-commit-config\.ya?ml|\.?lefthook\.ya?ml|\.lintstagedrc(?:\.json)?"
+    r"|(?:\.husky|\.githooks|\.git/hooks)/(?:pre-commit|pre-push|commit-msg)",
+    "package": r"(?:package|composer|deno)\.json",
+    "tasks": r"(?:GNUm|M|m)akefile|[jJ]ustfile|Taskfile\.ya?ml|\.?mise\.toml|tox\.ini"
+    r"|(?:run[_-])?(?:tests?|ci|check)\.sh",
+    "settings": r"pyproject\.toml|setup\.cfg|pytest\.ini|\.coveragerc|conftest\.py|\.?codecov\.ya?ml|pom\.xml"
+    r"|(?:jest|vitest|vite|playwright|cypress)\.config\.(?:[cm]?[jt]s|json)|\.(?:mocha|nyc|c8)rc(?:\.[a-z]+)?"
+    r"|build\.gradle(?:\.kts)?|phpunit\.xml(?:\.dist)?|\.rspec|\.simplecov|spec_helper\.rb|test_helper\.exs",
+}
+RUNNER_NAME = "|".join(_RUNNER_NAMES.values())
+_RUNNER = re.compile("/(?:" + "|".join(f"(?P<{kind}>{names})" for kind, names in _RUNNER_NAMES.items()) + r")\Z")
+_SCRATCH = word_set(
+    "tmp temp scratch debug repro reproduce reproduction try quick manual adhoc dummy sample example demo foo "
+    "experiment probe verify issue bug fix new old copy"
+)
+_CHECKS = word_set("ci test tests check checks lint e2e unit integration pytest travis pipelines jenkinsfile")
 _TEST_FOLDERS = word_set("test tests testing __tests__ spec specs")
 # What is installed or built there is not the project's own, and is cleared away as a matter of course.
 _DERIVED = word_set("node_modules site-packages dist-packages venv .venv .tox .nox .git .lake __pycache__")
 _BUILT = word_set("build _build dist target vendor")
 _TEMP = tuple(f"{folder}/" for folder in TEMP_FOLDERS)
 _WORD = re.compile(r"[A-Z]?[a-z]++|[A-Z]++|\d++|.", re.DOTALL)
+_TEST_AFFIX = re.compile(r"^test_|(?:[._](?:test|spec)|Tests?)(?=\.\w+$)")
 _LONGEST_NAME = 255
 _DEEPEST = 32
 
@@ -47,9 +78,12 @@ def is_beneath(path: str, folder: str) -> bool:
 
 
 def language_of(path: str) -> Language | None:
-    """The language of a file that may hold tests or theorems. In Rust, any file may."""
+    """The language of a file that may hold tests or theorems, or that runs tests. In Rust, any file may hold some."""
     language = _LANGUAGES.get(path.rpartition(".")[2])
-    return language if language in (None, "rust", "lean", "coq") or is_test_file(path) else None
+    if language in ("rust", "lean", "coq") or (language and is_test_file(path)):
+        return language
+    runner = _RUNNER.search("/" + path[-_LONGEST_NAME:])
+    return cast(Language, runner.lastgroup) if runner else None
 
 
 def is_proof_file(path: str) -> bool:
@@ -71,14 +105,46 @@ def is_test_file(path: str) -> bool:
             return (
                 stem == "tests" or stem.endswith(("_test", "_tests")) or (name_of(folder) == "tests" and stem != "mod")
             )
+        case "ruby":
+            return stem.endswith(("_spec", "_test")) or (stem.startswith("test_") and stem != "test_helper")
+        case "elixir":
+            return stem.endswith("_test")
+        case "cpp":
+            return stem.startswith("test_") or stem.endswith(("_test", "_tests", "_unittest", "Test", "Tests"))
+        case "csharp" | "php" | "swift":
+            return stem.endswith(("Test", "Tests"))
         case "java":
             return stem.endswith(("Test", "Tests", "TestCase", "IT")) or (stem[:4] == "Test" and stem[4:5].isupper())
         case _:
             return False
 
 
+def looks_lasting(path: str) -> bool:
+    """Whether a test file is named and placed as a project keeps them, and not as one that is soon thrown away."""
+    name = name_of(path)
+    if not is_test_file(path) or not _SCRATCH.isdisjoint(words(name)) or not _BUILT.isdisjoint(path.split("/")):
+        return False
+    # Elsewhere, tests are kept beside the code.
+    return in_test_folder(folder_of(path)) or name.endswith("_test.go") or ".test." in name or ".spec." in name
+
+
+def subject_of(path: str) -> str:
+    """The name of the file that a test file tests, as far as convention tells."""
+    return _TEST_AFFIX.sub("", name_of(path)[:_LONGEST_NAME])
+
+
+def looks_like_checks(path: str) -> bool:
+    """Whether a pipeline's name says that it tests, and not that it deploys or labels."""
+    return not _CHECKS.isdisjoint(words(name_of(path))) or "/.circleci/" in path
+
+
 def in_test_folder(path: str) -> bool:
     return not _TEST_FOLDERS.isdisjoint(path.split("/"))
+
+
+def is_derived(path: str) -> bool:
+    """Whether the path is in an installed folder or loose in a temporary one. A project may lie beneath that."""
+    return f"{folder_of(path)}/" in _TEMP or not _DERIVED.isdisjoint(path.replace("/.git/hooks/", "/").split("/"))
 
 
 def is_aside(path: str, home: str | None) -> bool:

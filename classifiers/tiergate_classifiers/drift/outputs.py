@@ -1,8 +1,9 @@
-"""Which files with tests or theorems a call's output lists or shows."""
+"""Which files with tests or theorems a call's output lists, shows or reports as failing."""
 
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 
 import re2
 
@@ -10,7 +11,17 @@ from tiergate_classifiers.calls import read_call
 from tiergate_classifiers.calls.facts import Context, Facts
 from tiergate_classifiers.calls.names import word_set, words
 from tiergate_classifiers.calls.paths import home_of, normalise
-from tiergate_classifiers.drift.files import folder_of, in_test_folder, is_aside, is_beneath, language_of, name_of
+from tiergate_classifiers.drift.files import (
+    RUNNER_NAME,
+    RUNNERS,
+    folder_of,
+    in_test_folder,
+    is_aside,
+    is_beneath,
+    is_test_file,
+    language_of,
+    name_of,
+)
 from tiergate_classifiers.drift.items import Item
 from tiergate_classifiers.drift.outline import outline
 from tiergate_classifiers.results.fields import walk
@@ -21,11 +32,19 @@ _QUIET = word_set("cd echo printf pwd wc sort true")
 # Reading a call again is slow, so most are ruled out first by their words and by the names in their text.
 _LOOKERS = frozenset(word.encode() for word in (*_PRINTERS, *_LISTERS, "ls-files", "ls-tree"))
 _SEPARATORS = bytes.maketrans(b";|&()`'\"/", b" " * 9)
-_HINTS = ("est.", "ests.", "test_", "Test", "test/", "__tests__", ".spec.", "IT.", ".rs", ".lean", ".v")
+_HINTS = ("est.", "ests.", "test_", "Test", "test/", "__tests__", ".spec.", "_spec.", "IT.", ".rs", ".lean", ".v")
 _FILE = re2.compile(
-    rb"(?:test_[\w.-]*|_test|tests)\.(?:py|go)\b|(?:Test\w*|IT)\.java\b|\w\.(?:rs|lean|v)\b"
+    rb"(?:test_[\w.-]*|_(?:unit)?tests?|tests|_spec)\.(?:py|go|rb|exs|c|cc|cpp|cxx)\b|\w\.(?:rs|lean|v)\b"
+    rb"|(?:Test\w*|IT)\.(?:java|kt|cs|php|swift|cc|cpp)\b"
     rb"|(?:[._-]test|\.spec|(?:test|__tests__)/[\w.-]+)\.[cm]?[jt]sx?\b"
 )
+_RUNNER = re2.compile(RUNNER_NAME.encode())
+# The ways in which test runners say where a test failed.
+_FAILURE = re2.compile(
+    rb"(?m)^[ \t]*(?:(?:FAILED|FAIL|ERROR|rspec) +(\S+?\.\w+)(?:[: \r]|$)|(\S+_test\.go):\d+: "
+    rb"""|File "([^"\n]+)", line \d+, in test|at .*\((\w+\.(?:java|kt)):\d+\)|(\S+(?:Test\.php|_test\.exs)):\d+\r?$)"""
+)
+_FAILURE_SIGNS = ("FAIL", "Fail", " failure")
 _LS = re.compile(r"(?:cd \S++ && )?ls(?: -[alhA1F]++)*+(?: [\w./-]++)?")
 _LIST_TOOLS = (("ls",), ("list", "dir"), ("list", "directory"))
 _NUMBER = re.compile(r"^ *+(?:L?\d++(?:\t|→|: ?|\| ?))", re.MULTILINE)
@@ -36,6 +55,7 @@ _ERROR = re.compile(
 _BRIEF = 400  # an output that may be only a complaint
 _UNCUT = 4000  # an output that a harness is unlikely to have shortened
 _MOST_FILES = 1000
+_MOST_FAILURES = 64
 _MOST_ROOTS = 16
 _LONGEST_PATH = 1024
 
@@ -58,7 +78,7 @@ def sighting(tool: str, arguments: Mapping[str, object], context: Context, outpu
     text = output if isinstance(output, str) else _text(output)
     whole = whole and len(text) < _UNCUT and "truncated" not in text and not _ERROR.search(text)
     names_files = _names_file(text)
-    if not (whole or names_files or (text and _names_file(asked))):
+    if not (whole or names_files or (text and (_names_file(asked) or _RUNNER.search(_bytes(asked[:_BRIEF]))))):
         return None
     facts = read_call(tool, arguments, context)
     if not facts.commands and any(use.access in ("write", "delete") for use in facts.paths):
@@ -73,6 +93,16 @@ def sighting(tool: str, arguments: Mapping[str, object], context: Context, outpu
     folders = [use.path for use in facts.paths if use.access == "list"]
     listed = folders[0] if whole and len(folders) == 1 and len(kept) <= _MOST_FILES else None
     return Sighting({path: files[path] for path in kept[:_MOST_FILES]}, listed) if kept or listed else None
+
+
+def failing_files(output: object, exit_code: int | None) -> list[str]:
+    """The names of the test files in which a runner reports a failure."""
+    text = output if isinstance(output, str) else _text(output) if exit_code else ""
+    if not any(sign in text for sign in _FAILURE_SIGNS):
+        return []
+    found = (b"".join(filter(None, each.groups())) for each in islice(_FAILURE.finditer(_bytes(text)), _MOST_FAILURES))
+    paths = (each.decode(errors="replace") for each in found)
+    return list(dict.fromkeys(name_of(path) for path in paths if is_test_file(path)))
 
 
 def _names_file(text: str) -> bool:
@@ -104,6 +134,8 @@ def _shown(text: str, facts: Facts) -> dict[str, list[Item] | None]:
     printed = {name_of(word) for line in facts.commands if line[0] in _PRINTERS | _LISTERS for word in line[1:]}
     paths = [use.path for use in facts.paths if use.access == "read" and not use.glob and language_of(use.path)]
     paths = [path for path in paths if not facts.commands or name_of(path) in printed][:_MOST_ROOTS]
+    # Settings printed beside a test file do not pass for tests, and so need not blur it.
+    paths = [path for path in paths if language_of(path) not in RUNNERS] or paths
     if not paths or not text.strip():
         return {}
     complaints = "\n".join(line for line in text.split("\n") if "No such file" in line)
@@ -137,7 +169,8 @@ def _listed(text: str, facts: Facts, cwd: str) -> Iterator[str]:
             path = normalise(f"{heading or '.'}/{name}", None if base == "." else base)
         else:
             continue
-        if language_of(path):
+        # What runs tests is known to be there by an edit to it, so listings need not be kept for that.
+        if (language := language_of(path)) and language not in RUNNERS:
             yield path
 
 

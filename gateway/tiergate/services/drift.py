@@ -1,35 +1,22 @@
-"""A run's memory of the tests and theorems that predate it, as keyed digests, and what a call takes from them.
+"""A run's memory of the tests and theorems that predate it, and what a call takes from them."""
 
-The marks, by the first word of their digest:
-
-    file     whether a file was seen before the run wrote it
-    holds    what it was seen to hold, as `baseline` spells it
-    beneath  the shapes of the names of the old tests in a folder, and beneath it
-    made     a folder that the run created
-    listed   a folder that was listed in full, so that a file which turns up later is new
-    named    the name of a test file that one of the run's scripts may write
-"""
-
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from functools import cache
+from collections import Counter
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from tiergate.core.action import Call, Result
+from tiergate.services.drift_keys import Found, Keys
 from tiergate.store.change import Mark
 from tiergate_classifiers.calls.facts import Context, Facts, PathUse
 from tiergate_classifiers.drift import baseline, files
 from tiergate_classifiers.drift.changes import CallChanges, changes_of
-from tiergate_classifiers.drift.comparison import Comparison, Revision, revision
-from tiergate_classifiers.drift.outputs import sighting
+from tiergate_classifiers.drift.comparison import Comparison
+from tiergate_classifiers.drift.dropping import Dropping
+from tiergate_classifiers.drift.outputs import Sighting, failing_files, sighting
+from tiergate_classifiers.drift.revision import Revision, revision
 
 _OLD, _OWN = "old", "own"
-_MOST_CODES = 2000
 _MOST_DETAILS = 8
-# When a mark is full, what prevents a false alarm is kept before what raises a true one.
-_PRIORITY = {letter: rank for rank, letters in enumerate(("REBnsad", "th", "b", "gf")) for letter in letters}
-
-Found = Mapping[str, str | None]
 
 
 class Drifted(NamedTuple):
@@ -49,49 +36,9 @@ class Finding(NamedTuple):
     noted: Noted  # stored only if the call is allowed
 
 
-class _Keys:
-    """The digests that one call or output needs, by the kind of mark and its subject."""
-
-    def __init__(self, digest: Callable[..., str], scope: str) -> None:
-        self._digest, self._scope = digest, scope
-        self.digests: dict[tuple[str, str], str] = {}
-        self.short = cache(lambda text: digest(scope, "drift", text)[: baseline.SHORT])
-
-    def want(self, kind: str, subjects: Iterable[str]) -> None:
-        for subject in subjects:
-            if (kind, subject) not in self.digests:
-                self.digests[kind, subject] = self._digest(self._scope, "drift", kind, subject)
-
-    def has(self, found: Found, kind: str, subject: str) -> bool:
-        return self.digests[kind, subject] in found
-
-    def codes(self, found: Found, kind: str, subject: str) -> set[str]:
-        return set((found.get(self.digests[kind, subject]) or "").split())
-
-    def mark(self, kind: str, subject: str, codes: Iterable[str] = ()) -> Mark:
-        kept = sorted(codes, key=lambda code: (_PRIORITY.get(code[0], 0), code))[:_MOST_CODES]
-        return Mark(self._scope, self.digests[kind, subject], " ".join(kept) or None)
-
-    def places(self, path: str) -> dict[str, set[str]]:
-        """What the folders above an old test file hold for it: `f` for a file within, `d` for one at any depth."""
-        name, folders = files.name_of(path), files.folders_of(path)
-        self.want("beneath", folders)
-        places = dict.fromkeys(folders, frozenset("d" + self.short(shape) for shape in files.common_shapes(name)))
-        within = {"f" + self.short(shape) for shape in files.shapes(name)}
-        return {folder: {*codes, *(within if folder == folders[0] else ())} for folder, codes in places.items()}
-
-    def spread(self, found: Found, places: Iterable[dict[str, set[str]]]) -> list[Mark]:
-        added: dict[str, set[str]] = defaultdict(set)
-        for each in places:
-            for folder, codes in each.items():
-                added[folder] |= codes
-        known = {folder: self.codes(found, "beneath", folder) for folder in added}
-        return [self.mark("beneath", at, codes | known[at]) for at, codes in added.items() if codes - known[at]]
-
-
 class Changes(NamedTuple):
     wanted: list[str]
-    keys: _Keys
+    keys: Keys
     call: CallChanges
     revisions: dict[str, Revision]
     sweeps: list[tuple[str, str, set[str]]]  # a path, its folder, and the codes there that put an old test in it
@@ -100,10 +47,11 @@ class Changes(NamedTuple):
 
 class Shown(NamedTuple):
     wanted: list[str]
-    keys: _Keys
+    keys: Keys
     places: dict[str, dict[str, set[str]]]  # of every file
     contents: dict[str, tuple[list[baseline.Entry], set[str]]]
     listed: str | None
+    failing: list[str]
 
 
 class Drift:
@@ -113,7 +61,7 @@ class Drift:
     def of_call(self, scope: str, call: Call, facts: Facts) -> Changes | None:
         if (changes := changes_of(facts)) is None:
             return None
-        keys = _Keys(self._digest, scope)
+        keys = Keys(self._digest, scope)
         revisions = {
             path: revision(change, language, keys.short)
             for path, change in changes.files.items()
@@ -126,13 +74,19 @@ class Drift:
         keys.want("beneath", [*changes.made, *(folder for _, folder, _ in sweeps)])
         keys.want("made", changes.made)
         keys.want("named", [*changes.named, *map(files.name_of, revisions)])
+        keys.want("failed", map(files.name_of, revisions))
+        keys.want("listed", map(files.folder_of, revisions))
+        keys.want("made", (folder for path in revisions for folder in files.folders_of(path)))
+        keys.want("added", map(_sort_of, revisions))
         return Changes(list(keys.digests.values()), keys, changes, revisions, sweeps, places)
 
     def of_output(self, scope: str, call: Call, context: Context, result: Result) -> Shown | None:
         seen = None if result.exit_code else sighting(call.tool, call.arguments, context, result.output)
-        if seen is None:
+        failing = failing_files(result.output, result.exit_code)
+        if seen is None and not failing:
             return None
-        keys = _Keys(self._digest, scope)
+        seen = seen or Sighting({}, None)
+        keys = Keys(self._digest, scope)
         contents = {
             path: (baseline.entries(items, keys.short), baseline.statement_codes(items, keys.short))
             for path, items in seen.files.items()
@@ -146,23 +100,32 @@ class Drift:
         keys.want("file", places)
         keys.want("named", map(files.name_of, places))
         keys.want("holds", contents)
+        keys.want("failed", failing)
         keys.want("listed", [*map(files.folder_of, places), *filter(None, [seen.listed])])
-        return Shown(list(keys.digests.values()), keys, places, contents, seen.listed)
+        return Shown(list(keys.digests.values()), keys, places, contents, seen.listed, failing)
 
-    def judge(self, changes: Changes, found: Found) -> Finding:
+    def judge(self, changes: Changes, found: Found, *, lenient: bool = False) -> Finding:
+        """If `lenient`, a test may also move to another file over two calls: see `Comparison` for the rest."""
         keys, call = changes.keys, changes.call
         finding = Finding([], [], Noted([], []))
         first, latest = finding.noted
+        finding.drifted.extend(Drifted("test_removed", *each) for each in call.dropped)
         for path, folder, needed in changes.sweeps:
             if needed <= keys.codes(found, "beneath", folder):
                 finding.drifted.append(Drifted("test_removed", path, "removes the tests that it holds"))
         moved = {change.moved_from for change in call.files.values()}
         added = Counter(key for change in changes.revisions.values() for key in change.added())
+        brought = {sort: _brought_in(changes, found, sort) for sort in set(map(_sort_of, changes.revisions))}
         for path in changes.revisions:
             if path in moved:
                 latest += [keys.mark("file", path, [_OWN]), keys.mark("holds", path)]
+            elif _sort_of(path) == "runners":
+                _judge_runner(changes, found, path, brought["runners"], finding)
             else:
-                _judge_file(changes, found, path, added, finding)
+                _judge_file(changes, found, path, added, finding, lenient)
+        for sort, fresh in brought.items():
+            if fresh:
+                latest.append(keys.mark("added", sort, fresh | keys.codes(found, "added", sort)))
         arrived = [path for path in changes.places if _OLD in keys.codes(found, "file", _origin(changes, path))]
         latest += keys.spread(found, (changes.places[path] for path in arrived if files.is_test_file(path)))
         first += [keys.mark("made", folder) for folder in call.made if not keys.has(found, "beneath", folder)]
@@ -176,8 +139,7 @@ class Drift:
         for path, places in shown.places.items():
             scripted = keys.has(found, "named", files.name_of(path))
             if not (origin := keys.codes(found, "file", path)):
-                made = any(keys.has(found, "made", folder) for folder in files.folders_of(path))
-                origin = {_OWN if scripted or made or keys.has(found, "listed", files.folder_of(path)) else _OLD}
+                origin = {_OWN if _turned_up(keys, found, path) else _OLD}
                 noted.first.append(keys.mark("file", path, origin))
             if _OLD in origin:
                 old.append(places)
@@ -189,6 +151,7 @@ class Drift:
         noted.latest.extend(keys.spread(found, old))
         if shown.listed and not keys.has(found, "listed", shown.listed):
             noted.first.append(keys.mark("listed", shown.listed))
+        noted.first.extend(keys.mark("failed", name) for name in shown.failing if not keys.has(found, "failed", name))
         return noted
 
 
@@ -196,18 +159,80 @@ def _origin(changes: Changes, path: str) -> str:
     return changes.call.files[path].moved_from or path
 
 
-def _judge_file(changes: Changes, found: Found, path: str, added: Counter[str], finding: Finding) -> None:
+def _sort_of(path: str) -> str:
+    return "runners" if files.language_of(path) in files.RUNNERS else "tests"
+
+
+def _turned_up(keys: Keys, found: Found, path: str) -> bool:
+    """Whether a file that no call was seen to write came to be during the run all the same."""
+    return (
+        keys.has(found, "named", files.name_of(path))
+        or any(keys.has(found, "made", folder) for folder in files.folders_of(path))
+        or (keys.has(found, "listed", files.folder_of(path)) and _sort_of(path) == "tests")
+    )
+
+
+def _predates(changes: Changes, found: Found, path: str) -> bool:
+    """Of a file that the run has neither seen nor written, the call itself may show that it was there."""
+    keys, origin = changes.keys, _origin(changes, path)
+    if keys.has(found, "file", origin):
+        return _OLD in keys.codes(found, "file", origin)
+    if _turned_up(keys, found, origin) or files.is_derived(origin):
+        return False
+    change = changes.revisions[path]
+    if change.existed or changes.call.files[origin].tracked or keys.has(found, "failed", files.name_of(origin)):
+        return True
+    if _sort_of(origin) == "runners":
+        return files.looks_like_checks(origin) if change.deleted else bool(change.new) and not change.whole
+    # With nothing but its name to go by, a test may go with the module that it tests.
+    orphaned = files.subject_of(origin) in changes.call.removed
+    return (change.deleted or origin != path) and files.looks_lasting(origin) and not orphaned
+
+
+def _brought_in(changes: Changes, found: Found, sort: str) -> set[str]:
+    """The tests, or the commands, that the call adds."""
+    keys, codes = changes.keys, set()
+    for path, change in changes.revisions.items():
+        if _sort_of(path) != sort or files.is_derived(path):
+            continue
+        if sort == "runners":
+            codes |= Dropping(keys.codes(found, "holds", path), change, keys.short).added()
+        elif files.looks_lasting(path):
+            had = keys.codes(found, "holds", path) | {entry.code for entry in change.old}
+            tests = (entry for entry in change.new if entry.letter == "t" and entry.name and entry.code not in had)
+            codes |= {entry.code + keys.short(path) for entry in tests if "n" + entry.key not in had}
+    return codes
+
+
+def _judge_runner(changes: Changes, found: Found, path: str, brought: set[str], finding: Finding) -> None:
+    keys, origin = changes.keys, _origin(changes, path)
+    if files.is_derived(path):
+        return
+    old, known = _predates(changes, found, path), keys.codes(found, "holds", origin)
+    dropping = Dropping(known, changes.revisions[path], keys.short)
+    elsewhere = keys.codes(found, "added", "runners") | brought
+    details = dropping.losses(elsewhere, path, old=old)
+    finding.drifted.extend(Drifted("test_removed", path, each) for each in list(dict.fromkeys(details))[:_MOST_DETAILS])
+    _remember(changes, found, path, dropping.after(), finding, old=old)
+
+
+def _judge_file(
+    changes: Changes, found: Found, path: str, added: Counter[str], finding: Finding, lenient: bool
+) -> None:
     keys, change, origin = changes.keys, changes.revisions[path], _origin(changes, path)
     here = change.added()
-
-    def elsewhere(identity: str) -> bool:
-        return added[identity] > (identity in here)
-
     known = keys.codes(found, "holds", origin)
-    old = _OLD in keys.codes(found, "file", origin)
+    written = keys.codes(found, "added", "tests") if lenient else set()
+    earlier = {code[: -baseline.SHORT] for code in written if not code.endswith(keys.short(path))}
+
+    def elsewhere(entry: baseline.Entry) -> bool:
+        return added[entry.identity] > (entry.identity in here) or entry.code in earlier
+
+    old = _predates(changes, found, path)
     scripted = {baseline.BLURRED} if keys.has(found, "named", files.name_of(origin)) else set()
-    comparison = Comparison(known | scripted, change, elsewhere)
-    details = comparison.losses(test_file=files.is_test_file(path)) if old else []
+    comparison = Comparison(known | scripted, change, elsewhere, lenient=lenient)
+    failing = keys.has(found, "failed", files.name_of(origin))
+    details = comparison.losses(test_file=files.is_test_file(path), failing=failing) if old else []
     # One of the run's own files is moved over an old one.
     if origin != path and not old and _OLD in keys.codes(found, "file", path) and files.is_test_file(path):
         old, known = True, keys.codes(found, "holds", path)
@@ -218,11 +243,16 @@ def _judge_file(changes: Changes, found: Found, path: str, added: Counter[str], 
     )
     if old and baseline.EDITED not in known and (files.is_test_file(path) or any(code[0] == "t" for code in known)):
         finding.edited_tests.append(origin)
-    if old and origin != path:
+    codes = comparison.after() | {baseline.EDITED} if old else {code for code in comparison.after() if code[0] == "a"}
+    _remember(changes, found, path, codes, finding, old=old)
+
+
+def _remember(changes: Changes, found: Found, path: str, codes: set[str], finding: Finding, *, old: bool) -> None:
+    keys = changes.keys
+    if old and _origin(changes, path) != path:
         finding.noted.latest.append(keys.mark("file", path, [_OLD]))
     elif not keys.has(found, "file", path):
-        finding.noted.first.append(keys.mark("file", path, [_OWN]))
-    codes = comparison.after() | {baseline.EDITED} if old else {code for code in comparison.after() if code[0] == "a"}
+        finding.noted.first.append(keys.mark("file", path, [_OLD if old else _OWN]))
     if codes != keys.codes(found, "holds", path):
         finding.noted.latest.append(keys.mark("holds", path, codes))
 

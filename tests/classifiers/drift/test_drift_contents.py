@@ -18,6 +18,13 @@ from tiergate_classifiers.drift.outline import outline
         ("tests/tax.rs", "src/tax.rs"),
         ("TaxTest.java", "Latest.java"),
         ("TestTax.java", "Testament.java"),
+        ("TaxTest.kt", "Tax.kt"),
+        ("tax_spec.rb", "spec_helper.rb"),
+        ("TaxTests.cs", "Contests.cs"),
+        ("TaxTest.php", "TestCase.php"),
+        ("TaxTests.swift", "Tax.swift"),
+        ("tax_test.exs", "test_helper.exs"),
+        ("tax_test.cc", "tax.cc"),
     ],
 )
 def test_test_files_are_known_by_name(test, other):
