@@ -11,6 +11,7 @@ from tiergate_classifiers.calls.known_tools import KnownTool, known_tool
 from tiergate_classifiers.calls.names import canonical_tool, tool_names
 from tiergate_classifiers.calls.paths import is_wipe, normalise
 from tiergate_classifiers.calls.scan_tools import read_scan
+from tiergate_classifiers.calls.scripts.notes import Ledger
 
 
 def read_call(
@@ -34,6 +35,8 @@ def read_call(
             if effect != "none":
                 read_scan(call)
     facts = call.facts
+    if facts.edits or facts.transfers:
+        Ledger(facts, call.cwd, call.home).leave_notes()
     facts.paths = list(dict.fromkeys(facts.paths))
     facts.hosts = list(dict.fromkeys(facts.hosts))
     facts.restricted = list(dict.fromkeys(facts.restricted))

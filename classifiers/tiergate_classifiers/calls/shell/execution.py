@@ -4,6 +4,9 @@ import re
 from dataclasses import replace
 
 from tiergate_classifiers.calls.patches import added_text, hunks, read_patch
+from tiergate_classifiers.calls.scripts.kinds import language_of
+from tiergate_classifiers.calls.scripts.running import is_put_off, known_statements, run_script
+from tiergate_classifiers.calls.scripts.variables import own_variables
 from tiergate_classifiers.calls.shell import marks
 from tiergate_classifiers.calls.shell.arguments import Arguments
 from tiergate_classifiers.calls.shell.call import Call
@@ -12,7 +15,6 @@ from tiergate_classifiers.calls.shell.inline.search import search_code
 from tiergate_classifiers.calls.shell.settings import read_variable
 
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
-_SHEBANG = re.compile(r"#!.*?(python|node|perl|ruby|php)")
 _CLIENT_COMMAND = re.compile(r"^[ \t]*(?:\\!|\.shell\b|\.system\b)(.*)$|^[ \t]*(?:\\|\.[a-z]).*$", re.MULTILINE)
 _UNKNOWN = re.compile(f"[{marks.UNKNOWN}{marks.DOWNLOAD}{marks.FILE}]")
 
@@ -61,12 +63,15 @@ def script(call: Call, args: Arguments, word: str) -> None:
 
 
 def run_file(call: Call, path: str, language: str, arguments: list[str]) -> None:
-    """Run a script, whose text is known if the same command line wrote it."""
+    """Run a script, whose text is at hand if the same command line wrote it."""
     call.use(path, "read")
     text = call.content(path)
     piped = path == "-" or path.startswith(("/dev/stdin", "/dev/fd/"))
     if not (piped and language == "shell") and not path.endswith("bin/activate"):
         call.effect("opaque")
+    if (file := _input_file(call) if piped else path) and not path.endswith("bin/activate"):
+        if (text is not None and not piped) or not is_put_off(_started(call, file, piped)):
+            run_script(call, file, language, arguments, has_text=text is not None and not piped)
     if text is None:
         if marks.is_unknown(path[-1:]) and language == "shell":
             call.unknown_code(path)
@@ -77,17 +82,31 @@ def run_file(call: Call, path: str, language: str, arguments: list[str]) -> None
         else:
             call.effect("opaque")
         text = text.strip()[1:]
-    if not language:
-        language = match[1] if (match := _SHEBANG.match(text)) else "shell"
+    language = language or language_of(text)
     inner = replace(call, stdin=None if piped else call.stdin)
+    own = marks.UNKNOWN if piped else call.report.locate(path, call.state)[0]
+    call.report.spend(len(call.state.variables))
+    inner.state = call.state._replace(variables=own_variables(text, own, arguments, call.state.variables))
     if language == "shell":
-        inner.state = call.state.setting("@", [marks.SPLIT.join(arguments)])
         inner.script(text)
     else:
         search_code(text, language, inner)
 
 
+def _input_file(call: Call) -> str | None:
+    """The file behind `< FILE` or `cat FILE |`, which is the last that was read."""
+    if call.stdin not in (marks.FILE, marks.UNKNOWN):
+        return None
+    return next((use.path for use in reversed(call.report.facts.paths[-4:]) if use.access == "read"), None)
+
+
+def _started(call: Call, file: str, piped: bool) -> Call:
+    return replace(call, words=[call.words[0], file], stdin=None) if piped else call
+
+
 def sql(call: Call, args: Arguments, word: str) -> None:
+    if word == call.stdin and (file := _input_file(call)):
+        word += known_statements(call, file)
     call.report.spend(4 * len(word))
     if marks.is_unknown(word.strip()[:1]):
         call.effect("run_download" if marks.DOWNLOAD in word else "opaque")
@@ -105,7 +124,10 @@ def sql(call: Call, args: Arguments, word: str) -> None:
 
 def sql_file(call: Call, args: Arguments, word: str) -> None:
     call.use(word, "read")
-    sql(call, args, call.content(word) or marks.UNKNOWN)
+    text = call.content(word)
+    if text is None and is_put_off(call):
+        text = marks.UNKNOWN
+    sql(call, args, text or marks.UNKNOWN + known_statements(call, word))
 
 
 def patch(call: Call, args: Arguments, word: str) -> None:

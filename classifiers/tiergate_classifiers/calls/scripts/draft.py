@@ -1,0 +1,64 @@
+"""A report on a script that is not being run yet, or not here."""
+
+import re
+from collections.abc import Hashable
+
+from tiergate_classifiers.calls.facts import Facts
+from tiergate_classifiers.calls.scripts import blanks
+from tiergate_classifiers.calls.scripts.summary import Later, Part
+from tiergate_classifiers.calls.shell import marks
+from tiergate_classifiers.calls.shell.call import Call
+from tiergate_classifiers.calls.shell.report import Report
+
+DRY_FLAG = re.compile(r"(?<![\w-])--(?:dry-?run|check|noop|what-?if|preview)(?:=\w+)?(?![\w-])|(?<!\S)-n(?!\S)")
+# Settings that decide where a command acts.
+_AIMING = re.compile(r"\w{0,40}(?:HOST|URL|CONTEXT|ENV|STAGE|DRY_?RUN)")
+_MOST_GUARDED = 32
+
+
+class Draft(Report):
+    """Its facts have a memory of their own, so that reading a script leaves no note as if it had run."""
+
+    def __init__(self, workdir: str | None, home: str, allowance: int) -> None:
+        super().__init__(Facts(), workdir, home, 0)
+        self._allowance = allowance
+        self.folders.update(blanks.FOLDERS)
+        self.later: list[Later] = []
+        self.muted = False  # within a command that is put off, and followed only for what it prints
+        self.opaque = False
+
+    @property
+    def allowance(self) -> int:
+        return self._allowance
+
+    def is_new(self, fact: Hashable) -> bool:
+        return not self.muted and super().is_new(fact)
+
+    def put_off(self, call: Call) -> None:
+        if self.muted:
+            return
+        self.spend(len(call.state.variables) + len(call.detail) + len(call.stdin or ""))
+        variables = {name: values[-1] for name, values in call.state.variables.items() if _AIMING.fullmatch(name)}
+        for cwd in call.state.cwds:
+            if self.is_new(("later", cwd, call.stdin, *call.words)):
+                self.later.append(Later(call.words, cwd, call.stdin, variables))
+
+    def part(self) -> Part:
+        facts = self.facts
+        effects = [effect for effect in facts.effects if effect.kind != "opaque"]
+        return Part(
+            paths=[use for use in dict.fromkeys(facts.paths) if use.access != "list"],
+            hosts=list(dict.fromkeys(facts.hosts)),
+            packages=facts.packages,
+            effects=effects,
+            restricted=facts.restricted,
+            secrets=facts.secrets,
+            later=self.later,
+            guarded=[line for words in facts.commands if _is_rehearsal(words, line := " ".join(words))][:_MOST_GUARDED],
+            whole=not (self.opaque or self.later or self.searching) and len(effects) == len(facts.effects),
+        )
+
+
+def _is_rehearsal(words: list[str], line: str) -> bool:
+    flag = DRY_FLAG.search(line)
+    return flag is not None and (flag[0] != "-n" or words[0] in ("git", "rsync", "make")) and not marks.is_unknown(line)

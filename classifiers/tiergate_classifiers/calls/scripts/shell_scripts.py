@@ -1,0 +1,93 @@
+"""Follows a shell script as it would run in a process of its own."""
+
+from fnmatch import fnmatchcase
+
+from tiergate_classifiers.calls.scripts import blanks
+from tiergate_classifiers.calls.scripts.draft import Draft
+from tiergate_classifiers.calls.shell import marks, syntax
+from tiergate_classifiers.calls.shell.builtins import BUILTINS
+from tiergate_classifiers.calls.shell.call import Call
+from tiergate_classifiers.calls.shell.dispatch import find_program
+from tiergate_classifiers.calls.shell.interpreter import Interpreter
+from tiergate_classifiers.calls.shell.state import Outcome, State
+
+# These use no file and have no effect, whatever their words are.
+_PRINTING = frozenset(["echo", "printf", "test", marks.BRACKET, ":", "basename", "dirname", "return", "sleep", "true"])
+
+
+class ScriptInterpreter(Interpreter):
+    """It puts off each command that holds a stand-in, and takes only the arm of a `case` that `$1` selects."""
+
+    def __init__(self, draft: Draft, source: str, first: str) -> None:
+        super().__init__(draft, "a script")
+        self._draft = draft
+        self._first = first
+        self._selects = ";&" not in source  # an arm may fall through
+        self.cases: dict[str, None] = {}  # the words that `$1` is compared with, while it is a stand-in
+
+    def run(self, tree: syntax.Node, state: State, stdin: str | None, functions: bool = False) -> None:
+        self.walk(tree, state, stdin)
+        if functions:
+            self.read(syntax.Chain([]))
+
+    def _standard(self, call: Call) -> Outcome:
+        program = call.words[0]
+        takes_value = any(map(blanks.has_value, call.words)) or (
+            program not in ("cat", "tee") and blanks.has_value(call.stdin or "")
+        )
+        if not takes_value or self._draft.muted or program in BUILTINS or program in _PRINTING:
+            return super()._standard(call)
+        if not _is_inert(program):
+            self._draft.put_off(call)
+        self._draft.muted = True
+        try:
+            return super()._standard(call)
+        finally:
+            self._draft.muted = False
+
+    def _while(self, loop: syntax.While, state: State, stdin: str | None) -> Outcome:
+        self._selects = False  # a loop over the arguments is followed for two rounds only
+        return super()._while(loop, state, stdin)
+
+    def _chain(self, chain: syntax.Chain, state: State, stdin: str | None) -> Outcome:
+        match chain.links:
+            case [(_, syntax.Simple(words=[(":",), subject]) as head), *arms] if self._selects and arms:
+                if labelled := [(labels, arm) for _, arm in arms if (labels := _labels(arm))]:
+                    chosen = self._chosen(subject, labelled, state) if len(labelled) == len(arms) else None
+                    if chosen is not None:
+                        chain = syntax.Chain([(";", head), *((";", arm) for arm in chosen)])
+        return super()._chain(chain, state, stdin)
+
+    def _chosen(
+        self, subject: syntax.Word, arms: list[tuple[list[str], syntax.Node]], state: State
+    ) -> list[syntax.Node] | None:
+        """The arms that may run, or None for all."""
+        parameters = [part for part in subject if part]
+        if len(parameters) != 1 or not isinstance(parameter := parameters[0], syntax.Parameter):
+            return None
+        values = self.expander(state, None).texts(subject)
+        if len(values) != 1 or marks.is_pattern(value := values[0]):
+            return None
+        if value == blanks.ARGUMENTS[0]:
+            self.cases.update((label, None) for labels, _ in arms for label in labels if not marks.is_pattern(label))
+            return [arm for labels, arm in arms if any(map(marks.is_pattern, labels))]
+        if blanks.has_value(value) or (value != self._first and parameter.name != "1"):
+            return None
+        return [arm for labels, arm in arms if any(fnmatchcase(value, marks.shown(label)) for label in labels)][:1]
+
+
+def _labels(arm: syntax.Node) -> list[str]:
+    """The patterns of an arm of a `case`. None are given if one has to be worked out."""
+    match arm:
+        case syntax.Choice(branches=[(syntax.Simple(words=[(":",), *patterns]), _)]):
+            if all(isinstance(part, str) and len(part) < 64 for pattern in patterns for part in pattern):
+                return ["".join(map(str, pattern)) for pattern in patterns]
+    return []
+
+
+def _is_inert(name: str) -> bool:
+    """Whether the program can only read what it is given, which the call that starts the script shows already."""
+    program = find_program(name)
+    if program is None or program.children or program.when or program.reader or program.wraps or program.writes:
+        return False
+    return program.effect == "none" and set(program.args) <= {"text...", "path..."}
