@@ -1,9 +1,9 @@
 """A report on a script that is not being run yet, or not here."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 
-from tiergate_classifiers.calls.facts import Facts
+from tiergate_classifiers.calls.facts import EffectKind, Facts
 from tiergate_classifiers.calls.scripts import blanks
 from tiergate_classifiers.calls.scripts.summary import Later, Part
 from tiergate_classifiers.calls.shell import marks
@@ -11,8 +11,8 @@ from tiergate_classifiers.calls.shell.call import Call
 from tiergate_classifiers.calls.shell.report import Report
 
 DRY_FLAG = re.compile(r"(?<![\w-])--(?:dry-?run|check|noop|what-?if|preview)(?:=\w+)?(?![\w-])|(?<!\S)-n(?!\S)")
-# Settings that decide where a command acts.
-_AIMING = re.compile(r"\w{0,40}(?:HOST|URL|CONTEXT|ENV|STAGE|DRY_?RUN)")
+# Settings that decide where a command acts, and whether it is checked.
+_AIMING = re.compile(r"\w{0,40}(?:HOST|URL|URI|CONTEXT|ENV|STAGE|DRY_?RUN)|(?:GIT_|HUSKY|LEFTHOOK|SKIP)\w{0,40}")
 _MOST_GUARDED = 32
 
 
@@ -34,28 +34,34 @@ class Draft(Report):
     def is_new(self, fact: Hashable) -> bool:
         return not self.muted and super().is_new(fact)
 
+    def effect(self, kind: EffectKind, detail: str, attributes: Mapping[str, str] | None = None) -> None:
+        if kind == "opaque":  # the call that runs the script is opaque in any case
+            self.opaque = True
+        else:
+            super().effect(kind, detail, attributes)
+
     def put_off(self, call: Call) -> None:
         if self.muted:
             return
         self.spend(len(call.state.variables) + len(call.detail) + len(call.stdin or ""))
         variables = {name: values[-1] for name, values in call.state.variables.items() if _AIMING.fullmatch(name)}
         for cwd in call.state.cwds:
-            if self.is_new(("later", cwd, call.stdin, *call.words)):
-                self.later.append(Later(call.words, cwd, call.stdin, variables))
+            # One that comes again later is kept: `git push` means another thing after `git checkout`.
+            if (later := Later(call.words, cwd, call.stdin, variables, self.searching)) not in self.later[-1:]:
+                self.later.append(later)
 
     def part(self) -> Part:
         facts = self.facts
-        effects = [effect for effect in facts.effects if effect.kind != "opaque"]
         return Part(
             paths=[use for use in dict.fromkeys(facts.paths) if use.access != "list"],
             hosts=list(dict.fromkeys(facts.hosts)),
             packages=facts.packages,
-            effects=effects,
+            effects=facts.effects,
             restricted=facts.restricted,
             secrets=facts.secrets,
             later=self.later,
             guarded=[line for words in facts.commands if _is_rehearsal(words, line := " ".join(words))][:_MOST_GUARDED],
-            whole=not (self.opaque or self.later or self.searching) and len(effects) == len(facts.effects),
+            whole=not (self.opaque or self.searching),
         )
 
 

@@ -26,7 +26,7 @@ def revise(summary: Summary, kind: Kind, old: str, new: str, drafter: Drafter) -
     shown = any(map(names_program, after[:64]))
     woken = False
     for part in list(summary.parts.values()):
-        drafter.spend(100 + 20 * len(part.guarded))
+        drafter.spend(100 + 20 * (len(part.guarded) + len(part.paths) + len(part.later) + len(part.effects)))
         lines = list(_changed_commands(part, before, after, drafter))
         freed = _freed(part, _unguarded(before), undries, uncomments)
         part.paths += [replace(use, path=path) for use in part.paths if (path := _moved(use.path, before, after))]
@@ -61,14 +61,17 @@ def _add_fragment(summary: Summary, kind: Kind, old: str, new: str, drafter: Dra
     # The edit starts within a task that it does not name.
     part = drafter.fragment("shell", "\n".join(file.loose_lines))
     earlier = drafter.fragment("shell", "\n".join(drafter.task_file(kind, old, {}).loose_lines))
-    details = {effect.detail for effect in earlier.effects}
-    owners = [each for each in summary.parts.values() if any(effect.detail in details for effect in each.effects)]
+    known = set(earlier.commands)
+    owners = [each for each in summary.parts.values() if known.intersection(each.commands)]
     for owner in owners:
         owner.add(part)
     if not owners:
-        kinds = {effect.kind for effect in part.effects}
-        as_before = bool(kinds) and kinds <= {effect.kind for effect in earlier.effects}
+        as_before = bool(_acts(part)) and _acts(part) <= _acts(earlier)
         summary.add(Summary({SOME_TASK if as_before else ALWAYS: part}))
+
+
+def _acts(part: Part) -> set[str]:
+    return {effect.kind for effect in part.effects} | {" ".join(later.words[:2]) for later in part.later}
 
 
 def _unguarded(words: list[str]) -> list[str]:
@@ -82,7 +85,7 @@ def _freed(part: Part, words: list[str], undries: bool, uncomments: bool) -> lis
     if uncomments:
         found += [(_GUARD.sub("", line), True) for line in comments if all(word in line for word in words[:16])]
     if undries:
-        dry = [line for line in part.guarded if line not in comments]
+        dry = [line for line in (*part.guarded, *part.commands) if line not in comments and DRY_FLAG.search(line)]
         named = [line for line in dry if all(word in line for word in words[:16])]
         # If the edit shows a whole command, it is that one that runs. Otherwise the flag may be in a variable.
         others = [] if any(map(names_program, words[:64])) else dry
@@ -104,8 +107,9 @@ def _change(before: list[str], after: list[str]) -> tuple[list[str], list[str]]:
 
 def _changed_commands(part: Part, before: list[str], after: list[str], drafter: Drafter) -> Iterator[str]:
     """The commands behind the part's effects, as they read if the edit is within one of them."""
-    old, new = (f" {' '.join(words)} " for words in _change(before, after)) if part.effects else ("", "")
-    for detail in dict.fromkeys(effect.detail for effect in part.effects) if old.strip() else ():
+    commands = part.commands
+    old, new = (f" {' '.join(words)} " for words in _change(before, after)) if commands else ("", "")
+    for detail in commands if old.strip() else ():
         drafter.spend(len(detail) + detail.count(old.strip()) * len(new))
         if old in (line := f" {detail} "):
             yield marks.shown(line.replace(old, new)).strip()

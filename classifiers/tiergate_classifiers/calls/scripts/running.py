@@ -1,6 +1,7 @@
 """Adds to a call the facts of the script or the tasks that it starts."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, get_args
@@ -49,10 +50,11 @@ class Tasks:
 
 def is_put_off(call: Call) -> bool:
     """A script that another one starts is looked up when that one is run, as it may be written or changed until then."""
-    if isinstance(call.report, Draft) and not call.remote:
+    if not isinstance(call.report, Draft):
+        return False
+    if not call.remote:  # there it is a deploy, whatever it is called
         call.report.put_off(call)
-        return True
-    return False
+    return True
 
 
 def run_script(call: Call, word: str, language: str, arguments: Sequence[str], has_text: bool) -> None:
@@ -304,7 +306,8 @@ def _adopt_part(call: Call, part: Part, filling: Filling) -> None:
         variables = {name: (filling.text(value),) for name, value in later.variables.items()}
         state = State((filling.path(later.cwd),), {**call.state.variables, **variables})
         stdin = later.stdin and filling.text(later.stdin)
-        replace(call, state=state, stdin=stdin).run(filling.words(later.words))
+        with report.search() if later.loose else nullcontext():
+            replace(call, state=state, stdin=stdin).run(filling.words(later.words))
 
 
 def _is_path(name: str, value: str) -> bool:

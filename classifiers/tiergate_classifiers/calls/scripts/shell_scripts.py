@@ -1,5 +1,7 @@
 """Follows a shell script as it would run in a process of its own."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from fnmatch import fnmatchcase
 
 from tiergate_classifiers.calls.scripts import blanks
@@ -8,11 +10,13 @@ from tiergate_classifiers.calls.shell import marks, syntax
 from tiergate_classifiers.calls.shell.builtins import BUILTINS
 from tiergate_classifiers.calls.shell.call import Call
 from tiergate_classifiers.calls.shell.dispatch import find_program
+from tiergate_classifiers.calls.shell.files import name_of
 from tiergate_classifiers.calls.shell.interpreter import Interpreter
 from tiergate_classifiers.calls.shell.state import Outcome, State
 
 # These use no file and have no effect, whatever their words are.
 _PRINTING = frozenset(["echo", "printf", "test", marks.BRACKET, ":", "basename", "dirname", "return", "sleep", "true"])
+_GIT_LOOKS = frozenset(["status", "log", "diff", "show", "rev-parse", "describe", "ls-files", "grep", "fetch", "add"])
 
 
 class ScriptInterpreter(Interpreter):
@@ -35,15 +39,25 @@ class ScriptInterpreter(Interpreter):
         takes_value = any(map(blanks.has_value, call.words)) or (
             program not in ("cat", "tee") and blanks.has_value(call.stdin or "")
         )
-        if not takes_value or self._draft.muted or program in BUILTINS or program in _PRINTING:
+        if program in BUILTINS or program in _PRINTING or not (takes_value or _needs_checkout(call)):
             return super()._standard(call)
-        if not _is_inert(program):
+        with self._put_off(call):
+            return super()._standard(call)
+
+    def program(self, call: Call) -> str:
+        with self._put_off(call) if _needs_checkout(call) else nullcontext():
+            return super().program(call)
+
+    @contextmanager
+    def _put_off(self, call: Call) -> Iterator[None]:
+        """The command is still followed, for what it prints."""
+        if not _is_inert(call.words[0]):
             self._draft.put_off(call)
-        self._draft.muted = True
+        outer, self._draft.muted = self._draft.muted, True
         try:
-            return super()._standard(call)
+            yield
         finally:
-            self._draft.muted = False
+            self._draft.muted = outer
 
     def _while(self, loop: syntax.While, state: State, stdin: str | None) -> Outcome:
         self._selects = False  # a loop over the arguments is followed for two rounds only
@@ -83,6 +97,11 @@ def _labels(arm: syntax.Node) -> list[str]:
             if all(isinstance(part, str) and len(part) < 64 for pattern in patterns for part in pattern):
                 return ["".join(map(str, pattern)) for pattern in patterns]
     return []
+
+
+def _needs_checkout(call: Call) -> bool:
+    """What git does depends on the branches and remotes that the run has by the time that the script is run."""
+    return name_of(call.words[0]) == "git" and _GIT_LOOKS.isdisjoint(call.words[1:2]) and not call.remote
 
 
 def _is_inert(name: str) -> bool:

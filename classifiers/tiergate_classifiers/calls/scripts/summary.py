@@ -24,12 +24,16 @@ _T = TypeVar("_T")
 
 
 class Later(Struct, omit_defaults=True):
-    """A command that can be judged only when the script is run: it takes an argument, or starts another script."""
+    """A command that can be judged only when the script is run.
+
+    It takes an argument, starts another script, or depends on the state of the checkout, as `git push` does.
+    """
 
     words: list[str]
     cwd: str
     stdin: str | None = None
     variables: dict[str, str] = {}
+    loose: bool = False  # only what it spells out counts
 
 
 class Part(Struct, omit_defaults=True):
@@ -48,9 +52,16 @@ class Part(Struct, omit_defaults=True):
     whole: bool = False  # all that it does could be read, so its name does not count
 
     def add(self, other: "Part") -> None:
+        later = self.later if self.later[-len(other.later) :] == other.later else self.later + other.later
         for name in self.__struct_fields__[:-1]:
             setattr(self, name, _distinct([*getattr(self, name), *getattr(other, name)]))
+        self.later = later
         self.whole &= other.whole
+
+    @property
+    def commands(self) -> list[str]:
+        """Those that have an effect, or may have."""
+        return _distinct([*(effect.detail for effect in self.effects), *(" ".join(each.words) for each in self.later)])
 
     @property
     def is_idle(self) -> bool:
