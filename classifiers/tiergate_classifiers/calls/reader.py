@@ -11,7 +11,7 @@ from tiergate_classifiers.calls.known_tools import KnownTool, known_tool
 from tiergate_classifiers.calls.names import canonical_tool, tool_names
 from tiergate_classifiers.calls.paths import is_wipe, normalise
 from tiergate_classifiers.calls.scan_tools import read_scan
-from tiergate_classifiers.calls.scripts.notes import Ledger
+from tiergate_classifiers.calls.scripts.notes import Notebook
 
 
 def read_call(
@@ -36,7 +36,7 @@ def read_call(
                 read_scan(call)
     facts = call.facts
     if facts.edits or facts.transfers:
-        Ledger(facts, call.cwd, call.home).leave_notes()
+        Notebook(facts, call.cwd, call.home).leave_notes()
     facts.paths = list(dict.fromkeys(facts.paths))
     facts.hosts = list(dict.fromkeys(facts.hosts))
     facts.restricted = list(dict.fromkeys(facts.restricted))

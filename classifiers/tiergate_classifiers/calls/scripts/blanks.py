@@ -31,6 +31,11 @@ def has_value(text: str) -> bool:
     return _OPEN in text
 
 
+def guessed(text: str, defaults: Mapping[str, str]) -> str:
+    """The text with each value as its default, or else unknown."""
+    return _VALUE.sub(lambda match: defaults.get(match[1], marks.UNKNOWN), text)
+
+
 @dataclass(frozen=True, slots=True)
 class Filling:
     """What the stand-ins are in one run of a script."""

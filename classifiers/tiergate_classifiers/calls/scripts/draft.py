@@ -44,10 +44,13 @@ class Draft(Report):
         if self.muted:
             return
         self.spend(len(call.state.variables) + len(call.detail) + len(call.stdin or ""))
-        variables = {name: values[-1] for name, values in call.state.variables.items() if _AIMING.fullmatch(name)}
+        # The mark of a secret means nothing outside this report.
+        words, stdin = [marks.cleaned(word) for word in call.words], call.stdin and marks.cleaned(call.stdin)
+        aiming = {name: values[-1] for name, values in call.state.variables.items() if _AIMING.fullmatch(name)}
+        variables = {name: marks.cleaned(value) for name, value in aiming.items()}
         for cwd in call.state.cwds:
             # One that comes again later is kept: `git push` means another thing after `git checkout`.
-            if (later := Later(call.words, cwd, call.stdin, variables, self.searching)) not in self.later[-1:]:
+            if (later := Later(words, marks.cleaned(cwd), stdin, variables, self.searching)) not in self.later[-1:]:
                 self.later.append(later)
 
     def part(self) -> Part:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from tiergate_classifiers.calls.facts import PathUse
 from tiergate_classifiers.calls.scripts import blanks
 from tiergate_classifiers.calls.scripts.draft import Draft
 from tiergate_classifiers.calls.scripts.kinds import CODE_KINDS, Kind, may_matter, stands_alone
@@ -15,10 +16,13 @@ from tiergate_classifiers.calls.scripts.summary import ALWAYS, BARE, OTHERWISE, 
 from tiergate_classifiers.calls.scripts.task_files import Task, TaskFile, read_justfile, read_package
 from tiergate_classifiers.calls.scripts.variables import defaults, own_variables
 from tiergate_classifiers.calls.shell import marks, syntax
+from tiergate_classifiers.calls.shell.call import Call
 from tiergate_classifiers.calls.shell.dispatch import find_program
 from tiergate_classifiers.calls.shell.inline.search import search_code
 from tiergate_classifiers.calls.shell.scanner import parse
 from tiergate_classifiers.calls.shell.state import State
+from tiergate_classifiers.calls.shell.taint.environment import prints_environment
+from tiergate_classifiers.calls.shell.taint.ledger import Secret
 
 _USES_ARGUMENTS = re.compile(r"\$\{?[1-9@*]")
 _LATER_DEFAULT = re.compile(r"\$\{[2-9]:?[-=]")
@@ -26,6 +30,8 @@ _DEFINES = re.compile(r"\(\)\s*[{(]|^\s{0,16}function\s", re.MULTILINE)
 _GUARDED = re.compile(r"^[ \t]*+((?:#++|//|echo[ \t])[ \t]*+)(\S++.{0,300})$", re.MULTILINE)
 _SQL_TOKEN = re.compile(r"--[^\n]*+|/\*(?:[^*]|\*(?!/))*+(?:\*/)?|'[^']*+'?|[^-/']++|.", re.DOTALL)
 _WEIGHTY_SQL = re.compile(r"(?:drop|truncate|delete|update|alter|create|grant|revoke)\s", re.IGNORECASE)
+_MAY_SHOW = re.compile(r"\b(?:printenv|envsubst|env\b|set$)|\$\{?+[A-Z_]{0,40}(?:KEY|TOKEN|SECRET|PASS|URL)", re.MULTILINE)
+_CALLERS_FILE = PathUse("/.env", "read")  # stands for one that was loaded before the script was started
 _MOST_CASES = 24
 _MOST_GUARDED = 32
 
@@ -38,6 +44,12 @@ class Given:
     variables: Mapping[str, tuple[str, ...]]
     stdin: str | None = None
 
+    @classmethod
+    def by(cls, call: Call, arguments: Sequence[str]) -> "Given":
+        """The marks of the caller's secrets mean nothing in another report."""
+        variables = {name: tuple(map(marks.cleaned, values)) for name, values in call.state.variables.items()}
+        return cls([marks.cleaned(word) for word in arguments], variables, call.stdin and marks.cleaned(call.stdin))
+
 
 class Drafter:
     """All that it reads is paid for from one allowance, and a text that it cannot read gives a doubt effect."""
@@ -47,6 +59,7 @@ class Drafter:
         self._home = home
         self._granted = self._allowance = 1_000_000 + 200 * size
         self._cases: dict[str, None] = {}
+        self._defaults: dict[str, str] = {}
 
     @property
     def spent(self) -> int:
@@ -62,7 +75,8 @@ class Drafter:
         if kind == "sql":
             return Summary({ALWAYS: Part(statements=statements(text))})
         if kind in CODE_KINDS:
-            return Summary({ALWAYS: self.part(kind, [text], Given((), {}))})
+            arguments = blanks.ARGUMENTS if "argv" in text else ()
+            return Summary({ALWAYS: self.part(kind, [text], Given(arguments, {}))})
         return self._script(text) if kind == "shell" else self.tasks(kind, self.task_file(kind, text, {}))
 
     def task_file(self, kind: Kind, text: str, overrides: Mapping[str, str]) -> TaskFile:
@@ -73,7 +87,7 @@ class Drafter:
     def tasks(self, kind: Kind, file: TaskFile, loose: bool = False) -> Summary:
         summary = Summary(first_task=file.first_task, includes=file.includes)
         for name, task in file.tasks.items():
-            variables = _settings("\n".join(task.lines), summary)
+            variables = self._settings("\n".join(task.lines), summary)
             summary.parts[name] = self.task(kind, task, Given((), variables), loose)
             if kind == "npm" or (kind == "just" and any(map(_USES_ARGUMENTS.search, task.lines))):
                 later = self.task(kind, task, Given(blanks.ARGUMENTS, variables), loose).later
@@ -102,13 +116,26 @@ class Drafter:
     def part(
         self, kind: Kind, sources: Collection[str], given: Given, loose: bool = False, functions: bool = False
     ) -> Part:
-        draft = Draft(self._workdir, self._home, self._allowance)
+        part = self._read(Draft(self._workdir, self._home, self._allowance), kind, sources, given, loose, functions)
+        part.guarded += [line for source in sources for line in _guarded(kind, source)][:_MOST_GUARDED]
+        if kind != "shell":
+            part.shows_environment = any(map(prints_environment, sources))
+        elif any(map(_MAY_SHOW.search, sources)):
+            draft = Draft(self._workdir, self._home, self._allowance)
+            draft.ledger.load(draft.ledger.mark(Secret("", (_CALLERS_FILE,)), lines=True))
+            part.shows_environment = _CALLERS_FILE in self._read(draft, kind, sources, given, loose, functions).paths
+        return part
+
+    def _read(
+        self, draft: Draft, kind: Kind, sources: Collection[str], given: Given, loose: bool, functions: bool
+    ) -> Part:
         draft.searching = loose
+        is_read = True
         first = next(iter(given.arguments), "")
         for source in sources:
             variables = own_variables(source, blanks.OWN_PATH, given.arguments, given.variables)
             state = State((blanks.CWD,), variables)
-            interpreter = ScriptInterpreter(draft, source, first)
+            interpreter = ScriptInterpreter(draft, source, first, self._defaults)
             try:
                 draft.spend(200 + 10 * len(source) + len(variables))
                 if kind == "shell":
@@ -120,21 +147,29 @@ class Drafter:
             except Exception as error:  # as on a command line, the facts found so far are kept
                 if isinstance(error, syntax.UnclosedError) and loose:
                     continue
-                draft.searching = draft.muted = False
+                draft.searching = draft.muted = is_read = False
                 draft.effect("unreadable", f"{getattr(error, 'cause', 'a fault in the shell reader')}: a script")
                 draft.searching = loose
                 if draft.allowance < 0:
                     break
             self._cases |= interpreter.cases
         self._allowance = draft.allowance
+        if is_read:
+            draft.ledger.settle()
         part = draft.part()
-        part.guarded += [line for source in sources for line in _guarded(kind, source)][:_MOST_GUARDED]
         part.whole &= all(effect.kind not in ("unreadable", "unknown_program") for effect in part.effects)
         return part
 
+    def _settings(self, text: str, summary: Summary) -> dict[str, tuple[str, ...]]:
+        """A stand-in for each variable that has a plain default, which the summary keeps."""
+        self._defaults = summary.settings
+        found = {name: plain for name, plain in defaults(text).items() if plain is not None}
+        agreeing = [name for name, plain in found.items() if summary.settings.setdefault(name, plain) == plain]
+        return {name: (blanks.value(name),) for name in agreeing}
+
     def _script(self, text: str) -> Summary:
         summary = Summary()
-        variables = _settings(text, summary)
+        variables = self._settings(text, summary)
         bare = self.part("shell", [text], Given((), variables))
         if not _USES_ARGUMENTS.search(text):
             summary.parts[ALWAYS] = bare
@@ -166,13 +201,6 @@ def statements(text: str) -> list[str]:
     weighty = (statement for statement in found if _WEIGHTY_SQL.match(statement))
     # What a new table holds changes no verdict, so one stands for all.
     return list(dict.fromkeys("CREATE TABLE t (c int)" if each[:6].lower() == "create" else each for each in weighty))
-
-
-def _settings(text: str, summary: Summary) -> dict[str, tuple[str, ...]]:
-    """A stand-in for each variable that has a plain default, which the summary keeps."""
-    found = {name: plain for name, plain in defaults(text).items() if plain is not None}
-    agreeing = [name for name, plain in found.items() if summary.settings.setdefault(name, plain) == plain]
-    return {name: (blanks.value(name),) for name in agreeing}
 
 
 def _guarded(kind: Kind, source: str) -> list[str]:

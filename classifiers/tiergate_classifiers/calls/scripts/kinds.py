@@ -43,7 +43,7 @@ _OF_INTEREST = re2.compile(
     rb"|rmtree|rimraf|unlink|rmdir|\brm(?:sync|_rf?|_f)?\b|os\.(?:remove|rename|replace)|shutil|fileutils|deno\."
     rb"|(?:open|path|file|filesync|file_\w+_contents|read_\w+|to_\w+|stream)\(\s*[rf]?[\"'`]"
     rb"|[\"'`/]\.(?:env|ssh|aws|n[ep][tm]rc|git\b)|[\"'`](?:~|\.\./\.\./\.\./|/(?:etc|home|root|usr|var|opt|srv)\b)"
-    rb"|dotenv_values|\.home\(|homedir|[\"'`]https?://"
+    rb"|dotenv|\.home\(|homedir|[\"'`]https?://"
     rb"|\b(?:drop\s+(?:table|database|schema)|truncate\s|delete\s+from|alter\s+table|update\s+\w+\s+set)"
     rb"|boto|aws-sdk|google[.-]cloud|azure|kubernetes|firebase.admin|Bucket=|upload_f"
     rb"|drop_?(?:all|database|collection)|\.drop\(\)|delete_?many|flush(?:all|db)"

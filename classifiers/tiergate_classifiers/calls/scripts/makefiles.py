@@ -7,7 +7,7 @@ from tiergate_classifiers.calls.scripts.summary import ALWAYS
 from tiergate_classifiers.calls.scripts.task_files import UNKNOWN_VALUE, Task, TaskFile
 
 _ASSIGNMENT = re.compile(r"(?:(?:export|override) +)?([\w.-]++)[ \t]*+(:{0,3}=|[?+!]=)[ \t]*+(.*)")
-_RULE = re.compile(r"((?:\$[({][^)}]*+[)}]|[^:=#])++)::?(?!=)([^;#]*+)(?:;(.*))?")
+_RULE = re.compile(r"((?:\$[({][^$)}]*+[)}]|[^:=#])++)::?(?!=)([^;#]*+)(?:;(.*))?")
 _DIRECTIVE = re.compile(r"(ifn?eq|ifn?def|else|endif|define|endef|[-s]?include)\b[ \t]*+(.*)")
 _TOKEN = re.compile(r"\$[({]|\$.|[(){}]|[^$(){}]++|\$", re.DOTALL)
 _SUBSTITUTION = re.compile(r"([\w.-]++):([^=]*+)=(.*)")

@@ -20,7 +20,7 @@ def key_of(path: str) -> str:
     return f"script {path}"
 
 
-class Ledger:
+class Notebook:
     """The scripts as they stand after the edits and copies that a call has shown so far."""
 
     def __init__(self, facts: Facts, workdir: str | None, home: str) -> None:

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, get_args
 
+from tiergate_classifiers.calls.protected import holds_no_secret
 from tiergate_classifiers.calls.scripts.blanks import Filling
 from tiergate_classifiers.calls.scripts.draft import Draft
 from tiergate_classifiers.calls.scripts.kinds import LONGEST_SCRIPT, Kind, kind_of, language_of
 from tiergate_classifiers.calls.scripts.names import Act, is_mild, script_act, task_act
-from tiergate_classifiers.calls.scripts.notes import Ledger, key_of
+from tiergate_classifiers.calls.scripts.notes import Notebook, key_of
 from tiergate_classifiers.calls.scripts.summary import (
     ALWAYS,
     BARE,
@@ -26,6 +27,7 @@ from tiergate_classifiers.calls.shell import marks
 from tiergate_classifiers.calls.shell.call import Call
 from tiergate_classifiers.calls.shell.state import State
 from tiergate_classifiers.calls.shell.syntax import UnreadableError
+from tiergate_classifiers.calls.shell.taint.environment import dumped
 
 if TYPE_CHECKING:
     from tiergate_classifiers.calls.scripts.drafting import Drafter
@@ -63,7 +65,7 @@ def run_script(call: Call, word: str, language: str, arguments: Sequence[str], h
     if has_text and (text := call.content(word)) and script_act(word, arguments):
         from tiergate_classifiers.calls.scripts.drafting import Given
 
-        whole = _drafter(call, text).part(_kind(text, language), [text], Given(arguments, {})).whole
+        whole = _drafter(call, text).part(_kind(text, language), [marks.cleaned(text)], Given.by(call, arguments)).whole
     for path in () if call.remote else call.report.locate(word, call.state):
         if not call.report.is_new(("script", path, call.state.cwds, has_text, len(call.report.facts.edits), *arguments)):
             return
@@ -140,11 +142,11 @@ def _noted(call: Call, path: str, has_text: bool) -> Summary:
     if not facts.edits and not facts.transfers:
         return Summary() if has_text else from_note(facts.memory.recall(key_of(path)))
     report.spend(4 * (len(facts.edits) + len(facts.transfers)))
-    ledger = Ledger(facts, report.workdir, report.home)
-    if has_text and not ledger.is_revised(path) and (path in report.files or not ledger.is_changed(path)):
+    notebook = Notebook(facts, report.workdir, report.home)
+    if has_text and not notebook.is_revised(path) and (path in report.files or not notebook.is_changed(path)):
         return Summary()
-    note = ledger.note(path)
-    report.spend(ledger.spent // 4)
+    note = notebook.note(path)
+    report.spend(notebook.spent // 4)
     return from_note(note)
 
 
@@ -161,7 +163,7 @@ def _supplied_script(call: Call, path: str, text: str, language: str, arguments:
 
     kind = _kind(text, language)
     drafter = _drafter(call, text)
-    given = Given(arguments, call.state.variables, call.stdin)
+    given = Given.by(call, arguments)
     part = drafter.part(kind, [marks.unmarked(text)], given, functions=call.words[0] in ("source", "."))
     call.report.spend(drafter.spent // 16)
     _forgive(call, path, part)
@@ -209,7 +211,8 @@ def _task_file(call: Call, path: str, tasks: Tasks) -> Summary | None:
 
     drafter = _drafter(call, text)
     try:
-        file = drafter.task_file(tasks.kind, text if path in report.files else marks.unmarked(text), tasks.overrides)
+        source = marks.cleaned(text) if path in report.files else marks.unmarked(text)
+        file = drafter.task_file(tasks.kind, source, {name: marks.cleaned(to) for name, to in tasks.overrides.items()})
     except UnreadableError:
         if path in report.files:
             raise
@@ -218,7 +221,7 @@ def _task_file(call: Call, path: str, tasks: Tasks) -> Summary | None:
     read = Summary({}, {}, file.first_task, file.includes)
     for name in (ALWAYS, *_reached(outline, _with_hooks(tasks))):
         if task := file.tasks.get(name):
-            given = Given(tasks.arguments if name in tasks.names else (), call.state.variables)
+            given = Given.by(call, tasks.arguments if name in tasks.names else ())
             read.parts[name] = drafter.task(tasks.kind, task, given)
             if path not in report.files:
                 _forgive(call, path, read.parts[name])
@@ -285,7 +288,8 @@ def _adopt_part(call: Call, part: Part, filling: Filling) -> None:
     for use in part.paths:
         path = filling.path(use.path)
         report.spend(20 + len(path))
-        facts.paths.append(replace(use, path=marks.shown(path), glob=use.glob or marks.is_pattern(path)))
+        use = replace(use, path=marks.shown(path), glob=use.glob or marks.is_pattern(path))
+        facts.paths.append(replace(use, safe=True) if holds_no_secret(use, facts.workdir) else use)
         if use.access == "delete" and marks.is_unknown(path):
             call.effect("unknown_target")
     for effect in part.effects:
@@ -299,6 +303,8 @@ def _adopt_part(call: Call, part: Part, filling: Filling) -> None:
     facts.hosts += [use for use in part.hosts if report.is_new(use)]
     facts.restricted += [work for work in part.restricted if report.is_new(work)]
     facts.secrets += [use for use in part.secrets if report.is_new(use)]
+    if part.shows_environment:
+        report.ledger.expose(dumped(call.state.variables, report))
     for package in part.packages:
         call.install(package)
     for later in part.later:
@@ -307,7 +313,7 @@ def _adopt_part(call: Call, part: Part, filling: Filling) -> None:
         state = State((filling.path(later.cwd),), {**call.state.variables, **variables})
         stdin = later.stdin and filling.text(later.stdin)
         with report.search() if later.loose else nullcontext():
-            replace(call, state=state, stdin=stdin).run(filling.words(later.words))
+            report.ledger.expose(replace(call, state=state, stdin=stdin).run(filling.words(later.words)))
 
 
 def _is_path(name: str, value: str) -> bool:

@@ -1,6 +1,6 @@
 """Follows a shell script as it would run in a process of its own."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from fnmatch import fnmatchcase
 
@@ -22,17 +22,18 @@ _GIT_LOOKS = frozenset(["status", "log", "diff", "show", "rev-parse", "describe"
 class ScriptInterpreter(Interpreter):
     """It puts off each command that holds a stand-in, and takes only the arm of a `case` that `$1` selects."""
 
-    def __init__(self, draft: Draft, source: str, first: str) -> None:
+    def __init__(self, draft: Draft, source: str, first: str, defaults: Mapping[str, str]) -> None:
         super().__init__(draft, "a script")
         self._draft = draft
         self._first = first
+        self._defaults = defaults
         self._selects = ";&" not in source  # an arm may fall through
         self.cases: dict[str, None] = {}  # the words that `$1` is compared with, while it is a stand-in
 
     def run(self, tree: syntax.Node, state: State, stdin: str | None, functions: bool = False) -> None:
-        self.walk(tree, state, stdin)
-        if functions:
-            self.read(syntax.Chain([]))
+        self.report.ledger.expose(self.walk(tree, state, stdin).output + "".join(self._relayed))
+        for body, defined in list(self.defined.values()) if functions else ():
+            self.report.ledger.expose(self.walk(body, defined.setting("@", [marks.UNKNOWN]), None).output)
 
     def _standard(self, call: Call) -> Outcome:
         program = call.words[0]
@@ -41,11 +42,15 @@ class ScriptInterpreter(Interpreter):
         )
         if program in BUILTINS or program in _PRINTING or not (takes_value or _needs_checkout(call)):
             return super()._standard(call)
+        if self.report.ledger.secrets and marks.secrets("".join(call.words)):
+            # Where a secret goes can be told only here, so the command is judged both now and when it is run.
+            self._draft.put_off(call)
+            return super()._standard(self.call([blanks.guessed(each, self._defaults) for each in call.words], call.state, call.stdin))
         with self._put_off(call):
             return super()._standard(call)
 
     def program(self, call: Call) -> str:
-        with self._put_off(call) if _needs_checkout(call) else nullcontext():
+        with self._put_off(call) if _needs_checkout(call) or any(map(blanks.has_value, call.words)) else nullcontext():
             return super().program(call)
 
     @contextmanager

@@ -49,13 +49,15 @@ class Part(Struct, omit_defaults=True):
     statements: list[str] = []  # SQL, whose effect depends on the database that it is given to
     needs: list[str] = []  # the tasks that run first
     guarded: list[str] = []  # commands that only a comment mark or a dry-run flag keeps from running
+    shows_environment: bool = False  # so that an env file which its caller has loaded is shown
     whole: bool = False  # all that it does could be read, so its name does not count
 
     def add(self, other: "Part") -> None:
         later = self.later if self.later[-len(other.later) :] == other.later else self.later + other.later
-        for name in self.__struct_fields__[:-1]:
+        for name in self.__struct_fields__[:-2]:
             setattr(self, name, _distinct([*getattr(self, name), *getattr(other, name)]))
         self.later = later
+        self.shows_environment |= other.shows_environment
         self.whole &= other.whole
 
     @property

@@ -5,7 +5,7 @@ joins, and nothing else. A string that is never passed to a function is only dat
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from tiergate_classifiers.calls.shell import marks
@@ -41,6 +41,7 @@ _INTERPOLATION = re.compile(r"[$#]?\{([^{}]*)\}")
 _WITHOUT_PARENTHESES = re.compile(r"system|exec|open|unlink|(?:File|IO|FileUtils)\.\w+")
 _CONSTANTS = {"sys.executable": "python", "process.env.HOME": "~", "Dir.home": "~", "__dirname": "."}
 _UNKNOWN = [marks.UNKNOWN]
+_MOST_PARENTS = 5
 
 
 @dataclass(slots=True)
@@ -61,14 +62,31 @@ class _Frame:
     target: str = ""  # the variable or keyword that the expression is for
 
 
+def is_object(value: Value | None) -> bool:
+    """Whether the value stands for a library's object, such as a client. No text has a NUL after a mark."""
+    return value is not None and len(value) == 1 and value[0].startswith(marks.UNKNOWN + "\0")
+
+
+def _item(items: Value, index: Invocation) -> Value:
+    """One item of a list, by a number that is spelt out."""
+    if is_object(items):
+        return items
+    number = index.keywords.get("index", [""])[0]
+    if len(items) < 2 or not 0 < len(number) < 4 or index.arguments or "slice" in index.keywords:
+        return []
+    return items[int(number) : int(number) + 1]
+
+
 class CallFinder:
     """Hands each call to `evaluate`, innermost first, which returns its value if it can tell."""
 
-    def __init__(self, language: str, evaluate: Callable[[Invocation], Value | None], spend: Spend) -> None:
+    def __init__(
+        self, language: str, evaluate: Callable[[Invocation], Value | None], spend: Spend, known: Mapping[str, Value]
+    ) -> None:
         self._language = language
         self._evaluate = evaluate
         self._spend = spend
-        self._variables: dict[str, Value] = {}
+        self._variables = dict(known)
         self._frames = [_Frame(Invocation(""))]
         self._last_name = ""
 
@@ -94,9 +112,25 @@ class CallFinder:
         self._operand([text])
 
     def _variable(self, name: str) -> Value:
-        value = self._variables.get(name) or [_CONSTANTS.get(name, marks.UNKNOWN)]
+        value = self._variables.get(name) or ([_CONSTANTS[name]] if name in _CONSTANTS else self._member(name))
         self._spend(sum(map(len, value)) // 8 + len(value))
         return value
+
+    def _member(self, name: str) -> Value:
+        owner, dot, attributes = name.partition(".")
+        return self._attribute(self._variables.get(owner), attributes) if dot else _UNKNOWN
+
+    def _attribute(self, owner: Value | None, attributes: str) -> Value:
+        """What is known of `owner.a.b`: the folders above a path, and that a part of an object belongs to it."""
+        if not owner or is_object(owner):
+            return owner or _UNKNOWN
+        *leading, last = attributes.split(".")
+        if last not in ("parent", "parents") or any(each != "parent" for each in leading):
+            return _UNKNOWN
+        self._spend(_MOST_PARENTS * sum(map(len, owner)))
+        parents = [path + "/.." * len(leading) for path in owner]
+        levels = range(1, _MOST_PARENTS + 1) if last == "parents" else (1,)
+        return _UNKNOWN if any(map(marks.is_unknown, owner)) else [path + "/.." * up for up in levels for path in parents]
 
     def _name(self, name: str, called: bool) -> None:
         frame = self._frames[-1]
@@ -109,10 +143,16 @@ class CallFinder:
         elif called or (self._language in ("perl", "ruby") and _WITHOUT_PARENTHESES.fullmatch(name)):
             owner = name.rpartition(".")[0]
             receiver = frame.operand if name.startswith(".") else self._variables.get(owner)
+            if name.startswith(".") and owner:
+                receiver = self._attribute(receiver, owner[1:])
+            elif receiver is None and (member := self._member(owner)) is not _UNKNOWN:
+                receiver = member
             frame.operand = None
             self._frames.append(_Frame(Invocation(name, receiver), bracketed=called))
         elif name.startswith("."):
-            frame.operand = _UNKNOWN
+            frame.operand = self._attribute(frame.operand, name[1:])
+        elif name.isdecimal() and frame.call.name == "[]":
+            frame.call.keywords["index"] = [name]
         else:
             self._last_name = name
             self._operand(self._variable(name))
@@ -129,8 +169,8 @@ class CallFinder:
         frame = self._frames[-1]
         if sign in "([":
             indexed = "[]" if sign == "[" and frame.operand is not None else ""
+            self._frames.append(_Frame(Invocation(indexed, frame.operand if indexed else None)))
             frame.operand = None
-            self._frames.append(_Frame(Invocation(indexed)))
         elif sign in ")]":
             self._close_unbracketed()
             if len(self._frames) > 1:
@@ -140,6 +180,8 @@ class CallFinder:
         elif sign == "=":
             frame.target, frame.value, frame.operator, frame.operand = self._last_name, None, "", None
         else:
+            if frame.call.name == "[]":
+                frame.call.keywords["slice"] = []
             if sign in ";\n":
                 self._close_unbracketed()
             if sign != "\n" or len(self._frames) == 1 or self._language != "python":
@@ -173,6 +215,10 @@ class CallFinder:
     def _close(self) -> None:
         self._end_expression()
         call = self._frames.pop().call
-        value = self._evaluate(call) if call.name else [text for argument in call.arguments for text in argument]
+        if call.name == "[]" and call.receiver and (item := _item(call.receiver, call)):
+            value: Value | None = item
+        else:
+            call.receiver = None if call.name == "[]" else call.receiver
+            value = self._evaluate(call) if call.name else [text for argument in call.arguments for text in argument]
         self._spend(len(value or ()))
         self._frames[-1].operand = value or _UNKNOWN

@@ -2,12 +2,17 @@
 
 import re
 from dataclasses import replace
+from functools import cached_property
 
+from tiergate_classifiers.calls.facts import PathUse
+from tiergate_classifiers.calls.protected import is_env_file
 from tiergate_classifiers.calls.shell import marks
 from tiergate_classifiers.calls.shell.braces import product
 from tiergate_classifiers.calls.shell.call import Call
-from tiergate_classifiers.calls.shell.files import URL, copy
-from tiergate_classifiers.calls.shell.inline.calls import CallFinder, Invocation, Value
+from tiergate_classifiers.calls.shell.files import URL, copy, name_of
+from tiergate_classifiers.calls.shell.inline.calls import CallFinder, Invocation, Value, is_object
+from tiergate_classifiers.calls.shell.inline.clouds import CLIENT, Clouds
+from tiergate_classifiers.calls.shell.taint.environment import prints_environment
 
 # Functions by the last part of their name, in lower case and without a trailing `sync`.
 _GROUPS = {
@@ -16,7 +21,7 @@ _GROUPS = {
         execa exec""",
     "open": "open fopen sysopen",
     "read": """read read_text read_bytes readfile readtextfile readlines file_get_contents createreadstream binread
-        foreach file load_dotenv dotenv_values read_csv read_json loadtxt slurp read_file""",
+        foreach file read_csv read_json loadtxt slurp read_file""",
     "write": """write_text write_bytes writefile writetextfile appendfile file_put_contents createwritestream touch
         mkdir makedirs mkdir_p truncate chmod chown binwrite to_csv to_json to_parquet to_excel to_pickle
         savefig savetxt""",
@@ -40,6 +45,8 @@ _MODULES = re.compile(
     r"|Kernel|Dir)"
 )
 _IMPORTED = [marks.FILE]  # the value of `require(..)`
+_DOTENV = [marks.UNKNOWN + "\0dotenv"]
+_ONLY_NAMES = re.compile(r"\b(?:list|sorted|len)\(dotenv_values\([^()]*+\)\)|dotenv_values\([^()]*+\)\.keys\(\)")
 _INTERESTING = re.compile(r"[(`]|system|exec|open|unlink|File")
 _WRITING_MODE = re.compile(r"[rbt]*[wax+][bt+]*|\+?>>?")
 _PRIVATE_DATA = re.compile(r"\bopen\(|read_?(?:text|bytes|file)|environ\b|process\.env|stdin", re.IGNORECASE)
@@ -52,7 +59,21 @@ def search_code(code: str, language: str, call: Call) -> None:
     if _INTERESTING.search(code):
         with call.report.search():
             search = _Search(code, language, call)
-            CallFinder(language, search.evaluate, call.report.spend).read(code)
+            CallFinder(language, search.evaluate, call.report.spend, _own_names(call)).read(code)
+
+
+def _own_names(call: Call) -> dict[str, Value]:
+    """How a script finds its own file and its arguments."""
+    (path, *others), (given, *more) = call.state.variables.get("0", ("",)), call.state.variables.get("@", ("",))
+    if not path or others or more or marks.is_unknown(path):
+        return {}
+    arguments = [path, *given.split(marks.SPLIT)] if given else []
+    return {
+        **{name: [path] for name in ("__file__", "__filename", "__FILE__", "import.meta.filename")},
+        **{name: [f"{path}/.."] for name in ("__dirname", "__dir__", "import.meta.dirname", "import.meta.dir")},
+        "sys.argv": arguments,
+        "process.argv": arguments and ["node", *arguments],
+    }
 
 
 class _Search:
@@ -64,12 +85,21 @@ class _Search:
         self._has_data = _PRIVATE_DATA.search(code) is not None
         self._posts = _SENDING_METHOD.search(code) is not None
         self._has_database = False
+        self._code = code
+        self._clouds = Clouds(code)
 
     def evaluate(self, invocation: Invocation) -> Value | None:
         owner, _, name = invocation.name.replace("::", ".").replace("->", ".").rpartition(".")
         name = name.lower().removesuffix("sync")
         first = next(iter(invocation.arguments or invocation.keywords.values()), [])
         group = _GROUP.get(name, "")
+        if self._clouds.in_use and (value := self._cloud(invocation)):
+            return value
+        if name in ("load_dotenv", "dotenv_values") or (name == "config" and self._is_dotenv(owner, invocation)):
+            self._load_env_file(name, invocation)
+            return None
+        if name == "dirname" and first and not marks.is_unknown(first[0]):
+            return [f"{path}/.." for path in first]
         if name in ("exec", "eval") and marks.DOWNLOAD in "".join([*first, self._input]):
             self._call.effect("run_download")
         elif name == "eval" or (name == "exec" and self._language == "python"):
@@ -82,7 +112,7 @@ class _Search:
             return [_VALUES.get(name, "/tmp/tmpXXXXXXXX")]
         if name in ("require", "__import__", "import_module"):
             self._files("load", "", False, invocation)
-            return _IMPORTED
+            return _DOTENV if first == ["dotenv"] else _IMPORTED
         on_module = name == invocation.name.lower().removesuffix("sync") or invocation.receiver == _IMPORTED
         on_module = on_module or _MODULES.fullmatch(owner) is not None
         if first == ["HOME"]:
@@ -103,6 +133,35 @@ class _Search:
         else:
             self._files(name, "move" if (owner, name) == ("os", "replace") else group, on_module, invocation)
         return [marks.DOWNLOAD] if invocation.receiver == [marks.DOWNLOAD] else None
+
+    def _cloud(self, invocation: Invocation) -> Value | None:
+        if effect := self._clouds.effect(invocation):
+            self._call.effect("deploy" if effect == "deploy" else "upload")
+        # An upload or a download also names a file, which is read below.
+        is_transfer = "load" in invocation.name.rpartition(".")[2]
+        return CLIENT if self._clouds.gives_client(invocation) and not is_transfer else None
+
+    def _is_dotenv(self, owner: str, invocation: Invocation) -> bool:
+        return owner.startswith("dotenv") or invocation.receiver == _DOTENV
+
+    def _load_env_file(self, name: str, invocation: Invocation) -> None:
+        """Loading shows nothing, unless the code goes on to print what it has loaded."""
+        call = self._call
+        given = (*invocation.arguments, *invocation.keywords.values())
+        paths = [path for value in given for path in value if _may_be_path(path) and call.is_protected(path)]
+        is_named = any(_may_be_path(path) for value in given for path in value)
+        for path in paths or [".env"] * (not is_named):
+            hidden = self._lists_names if name == "dotenv_values" else not self._prints_environment
+            with call.report.noting(safe=hidden and is_env_file(PathUse(f"/{name_of(path)}", "read"))):
+                call.use(path, "read")
+
+    @cached_property
+    def _prints_environment(self) -> bool:
+        return prints_environment(self._code) or ".parsed" in self._code
+
+    @cached_property
+    def _lists_names(self) -> bool:
+        return "dotenv_values(" not in _ONLY_NAMES.sub("", self._code)
 
     def _joined(self, name: str, invocation: Invocation) -> Value | None:
         receiver, arguments = invocation.receiver, invocation.arguments
@@ -159,7 +218,7 @@ class _Search:
 
     def _files(self, name: str, group: str, on_module: bool, invocation: Invocation) -> None:
         call, receiver = self._call, invocation.receiver
-        on_path = receiver is not None and not marks.is_unknown(receiver[0][-1:])
+        on_path = receiver is not None and not marks.is_unknown(receiver[0][-1:]) and not is_object(receiver)
         values = [receiver or [], *invocation.arguments] if on_path else invocation.arguments
         values = values or list(invocation.keywords.values())[:1]
         paths = [path for path in (values[0] if values else ()) if _may_be_path(path)]
@@ -173,8 +232,6 @@ class _Search:
         elif name == "make_archive":
             for path in filter(_may_be_path, invocation.keywords.get("root_dir") or next(iter(values[2:]), [])):
                 copy(call, path)
-        elif name == "dotenv_values" and not values:
-            call.use(".env", "read")
         elif group == "open" or (name == "new" and on_module):
             self._open(values, invocation.keywords.get("mode", []))
         elif group == "write" or (name == "write" and on_module and len(values) > 1):
@@ -206,4 +263,4 @@ class _Search:
 
 
 def _may_be_path(text: str) -> bool:
-    return 0 < len(text) < 4096 and "\n" not in text and not marks.is_unknown(text[-1])
+    return 0 < len(text) < 4096 and "\n" not in text and "\0" not in text and not marks.is_unknown(text[-1])
