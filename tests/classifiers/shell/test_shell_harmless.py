@@ -72,7 +72,7 @@ CASES = {
         "git push --dry-run",
         "git push --help",
         "npm publish --dry-run",
-        "npm run publish-docs; make deploy",
+        "npm run build:release; make release-notes",
         "./gradlew publishToMavenLocal",
         "gh pr list --search create; gh run watch; gh api repos/team/app; gh auth status",
         "gh api graphql -f query='{ viewer { login } }'",

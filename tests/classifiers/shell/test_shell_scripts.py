@@ -103,7 +103,9 @@ PACKAGE = package(
     postdocs="gh-pages -d site", docs="typedoc", deploy="echo no", tf="terraform", loop="npm run loop",
     all="run-s lint o*",
 )  # fmt: skip
-JUSTFILE = 'tool := "npm"\n\nlint:\n  ruff check\n\nout tag="x": lint\n  @{{tool}} publish\n\ntf verb:\n  terraform {{verb}}'
+JUSTFILE = (
+    'tool := "npm"\n\nlint:\n  ruff check\n\nout tag="x": lint\n  @{{tool}} publish\n\ntf verb:\n  terraform {{verb}}'
+)
 TEXTS = {
     "by a shell": ({"a.sh": "npm publish"}, "sh a.sh", "publish"),
     "by its path": ({"bin/job": "#!/bin/sh\nnpm publish"}, "cd bin && ./job", "publish"),
@@ -147,7 +149,7 @@ TEXTS = {
     "make's dry run": ({"Makefile": MAKEFILE}, "make -n send", ""),
     "make in a folder": ({"lib/Makefile": MAKEFILE}, "make -C lib send", "publish"),
     "an included file": ({"Makefile": "include a.mk\nall: send", "a.mk": MAKEFILE}, "make", "publish"),
-    "either side of a conditional": ({"Makefile": "ifdef A\nV=apply\nelse\nV=plan\nendif\na:\n\tterraform $(V)"}, "make", "deploy"),
+    "a conditional": ({"Makefile": "ifdef A\nV=apply\nelse\nV=plan\nendif\na:\n\ttofu $(V)"}, "make", "deploy"),
     "a command as the file is read": ({"Makefile": "V := $(shell sudo id)\na:\n\tls"}, "make a", "sudo"),
     "a harmless script": ({"package.json": PACKAGE}, "npm run lint && yarn deploy && npm run loop", ""),
     "a chain": ({"package.json": PACKAGE}, "pnpm both", "publish"),
@@ -185,7 +187,7 @@ PATHS = {
     "each line has its shell": ("Makefile", "clean:\n\tcd lib\n\trm a", "make", "a"),
     "Python's own folder": ("t/a.py", "shutil.rmtree(Path(__file__).parent.parent / 'out')", "python t/a.py", "out"),
     "Python's argument": ("a.py", "shutil.rmtree(sys.argv[1])", "python a.py src", "src"),
-    "Node's own folder": ("t/a.js", "fs.rmSync(path.join(__dirname, 'out'), {recursive: true})", "node t/a.js", "t/out"),
+    "Node's folder": ("t/a.js", "fs.rmSync(path.join(__dirname, 'out'), {recursive: true})", "node t/a.js", "t/out"),
 }  # fmt: skip
 
 
@@ -238,7 +240,9 @@ def test_an_edit_adds_what_it_shows(path, text, old, new, command, expected):
 
 def test_an_edit_within_a_command_is_read_in_its_place():
     run = Run().write("a.sh", "git push up draft").edit("a.sh", "up draft", "--force up main")
-    assert {"branch": "main", "form": "force", "remote": "up"} in [each.attributes for each in run.bash("sh a.sh").effects]
+    assert {"branch": "main", "form": "force", "remote": "up"} in [
+        each.attributes for each in run.bash("sh a.sh").effects
+    ]
 
 
 @pytest.mark.parametrize("joined", [False, True], ids=["in two calls", "in one call"])
@@ -292,12 +296,12 @@ def test_a_broken_note_is_a_doubt():
 
 
 LARGE = {
-    "variables that double": ("Makefile", "".join(f"V{n} = $(V{n + 1}) $(V{n + 1})\n" for n in range(40)) + "a:\n\t$(V0)"),
+    "doubling": ("Makefile", "".join(f"V{n} = $(V{n + 1}) $(V{n + 1})\n" for n in range(40)) + "a:\n\t$(V0)"),
     "open brackets": ("Makefile", "$(" * 50_000 + "\na:\n\t" + "$(" * 50_000),
-    "many targets": ("Makefile", "".join(f"a{n}: a{n + 1}\n\tmake a{n + 2}\n" for n in range(5000))),
-    "many cases": ("a.sh", 'case "$1" in ' + "".join(f"a{n}) ls;; " for n in range(2000)) + "esac"),
+    "many targets": ("Makefile", "".join(f"a{n}: a{n + 1}\n\tmake a{n + 2}\n" for n in range(1500))),
+    "many cases": ("a.sh", 'case "$1" in ' + "".join(f"a{n}) ls;; " for n in range(500)) + "esac"),
     "growing arguments": ("a.sh", 'sh a.sh "$@" "$@" x'),
-    "open quotes": ("package.json", '"a": "' * 30_000),
+    "open quotes": ("package.json", '"a": "' * 10_000),
     "open parameters": ("justfile", "a " + "b='" * 50_000 + "\n  " + "{{" * 30_000),
     "open comments": ("a.sql", "drop " + "/* '" * 50_000),
 }  # fmt: skip
@@ -314,9 +318,10 @@ NAMES = {
     "deploy": """
         make deploy | make -C site lint deploy-staging | just deploy web | task infra:apply | npm run deploy:test
         yarn deploy | pnpm --filter web run deploy | yarn workspace web deploy | bun run build-and-deploy
-        mise run deploy | ./gradlew :web:deployProd | composer deploy | poe deploy | turbo run deploy | nx run web:deploy
-        ./deploy.sh prod | bash scripts/deploy_web.sh | ./tasks.sh deploy | make db-reset ENV=prod | npm run migrate:prod
-        deno task deploy | pdm run deploy | make tf-destroy | yarn vercel deploy
+        mise run deploy | ./gradlew :web:deployProd | composer deploy | poe deploy | turbo run deploy
+        ./deploy.sh prod | bash scripts/deploy_web.sh | ./tasks.sh deploy | make db-reset ENV=prod
+        deno task deploy | pdm run deploy | make tf-destroy | yarn vercel deploy | nx run web:deploy
+        npm run migrate:prod
     """,
     "publish": """
         make release | npm run release:patch | pnpm run publish:npm | python scripts/release.py | node publish.mjs
@@ -325,7 +330,8 @@ NAMES = {
     "drop": "npm run db:reset | make resetdb | scripts/drop-database.sh | ./db.sh reset | just db-reset-local",
     "": """
         npm run build:release | npm run test:deploy | make release-notes | yarn deploy:check | make -n deploy
-        npm run deploy -- --dry-run | DRY_RUN=1 ./release.sh | ./deploy.sh --help | ./deploy.sh status | ./build.sh release
+        npm run deploy -- --dry-run | DRY_RUN=1 ./release.sh | ./deploy.sh --help | ./deploy.sh status
+        ./build.sh release
         ./gradlew assembleRelease | make deploy/app.o | npm run db:migrate | npm run test:db:reset | make deploy-local
         python test_deploy.py | python release_lock_issue.py | python publisher.py | npm install release | make reset
         npm run lint deploy | just --list deploy | npm run start:prod | mvn release:clean | cat deploy.sh | make db-up

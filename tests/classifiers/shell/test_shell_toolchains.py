@@ -26,7 +26,6 @@ CASES = {
         "mystery publish --help",
         "mystery --stage deploy",
         "mystery test deploy",
-        "./tasks.sh deploy",
         "mvn -pl deploy test",
         "gradle build -x publish",
         "docker build --cache-from type=registry,ref=a .",

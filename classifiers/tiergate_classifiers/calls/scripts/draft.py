@@ -64,6 +64,7 @@ class Draft(Report):
             secrets=facts.secrets,
             later=self.later,
             guarded=[line for words in facts.commands if _is_rehearsal(words, line := " ".join(words))][:_MOST_GUARDED],
+            makes_folders=any(words[0] == "mkdir" for words in facts.commands),
             whole=not (self.opaque or self.searching),
         )
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from msgspec.structs import replace
 
@@ -11,7 +12,7 @@ from tiergate_classifiers.calls.scripts import blanks
 from tiergate_classifiers.calls.scripts.draft import Draft
 from tiergate_classifiers.calls.scripts.kinds import CODE_KINDS, Kind, may_matter, stands_alone
 from tiergate_classifiers.calls.scripts.makefiles import read_makefile
-from tiergate_classifiers.calls.scripts.shell_scripts import ScriptInterpreter
+from tiergate_classifiers.calls.scripts.shell_scripts import ScriptInterpreter, takes_arguments
 from tiergate_classifiers.calls.scripts.summary import ALWAYS, BARE, OTHERWISE, SOURCED, WITH_ARGUMENTS, Part, Summary
 from tiergate_classifiers.calls.scripts.task_files import Task, TaskFile, read_justfile, read_package
 from tiergate_classifiers.calls.scripts.variables import defaults, own_variables
@@ -30,7 +31,11 @@ _DEFINES = re.compile(r"\(\)\s*[{(]|^\s{0,16}function\s", re.MULTILINE)
 _GUARDED = re.compile(r"^[ \t]*+((?:#++|//|echo[ \t])[ \t]*+)(\S++.{0,300})$", re.MULTILINE)
 _SQL_TOKEN = re.compile(r"--[^\n]*+|/\*(?:[^*]|\*(?!/))*+(?:\*/)?|'[^']*+'?|[^-/']++|.", re.DOTALL)
 _WEIGHTY_SQL = re.compile(r"(?:drop|truncate|delete|update|alter|create|grant|revoke)\s", re.IGNORECASE)
-_MAY_SHOW = re.compile(r"\b(?:printenv|envsubst|env\b|set$)|\$\{?+[A-Z_]{0,40}(?:KEY|TOKEN|SECRET|PASS|URL)", re.MULTILINE)
+_MAY_SHOW = re.compile(
+    r"printenv|envsubst|(?<![\w./-])(?:env|set) *+(?:[|>]|$)"
+    r"|(?:echo|printf) .{0,200}\$\{?+[A-Z_]{0,40}(?:KEY|TOKEN|SECRET|PASS|DATABASE_URL)",
+    re.MULTILINE,
+)
 _CALLERS_FILE = PathUse("/.env", "read")  # stands for one that was loaded before the script was started
 _MOST_CASES = 24
 _MOST_GUARDED = 32
@@ -60,6 +65,7 @@ class Drafter:
         self._granted = self._allowance = 1_000_000 + 200 * size
         self._cases: dict[str, None] = {}
         self._defaults: dict[str, str] = {}
+        self._tree = cache(_whole_tree)  # a script is followed once for each way to start it
 
     @property
     def spent(self) -> int:
@@ -108,7 +114,7 @@ class Drafter:
         given = Given([marks.UNKNOWN], {})
         if kind in CODE_KINDS:
             return self.part(kind, [text], given)
-        if _parses(text):
+        if self._tree(text):
             return self.part("shell", [text], given, loose=True, functions=True)
         lines = (line.strip().removesuffix(";;") for line in text.replace("\\\n", " ").splitlines())
         return self.part("shell", [re.sub(r"^[\w|*\"'-]+\)", "", line) for line in lines], given, loose=True)
@@ -139,7 +145,7 @@ class Drafter:
             try:
                 draft.spend(200 + 10 * len(source) + len(variables))
                 if kind == "shell":
-                    interpreter.run(parse(source), state, given.stdin, functions)
+                    interpreter.run(self._tree(source) or parse(source), state, given.stdin, functions)
                 else:
                     draft.opaque = not stands_alone(kind, source)
                     if may_matter(kind, source):
@@ -170,10 +176,10 @@ class Drafter:
     def _script(self, text: str) -> Summary:
         summary = Summary()
         variables = self._settings(text, summary)
-        bare = self.part("shell", [text], Given((), variables))
-        if not _USES_ARGUMENTS.search(text):
-            summary.parts[ALWAYS] = bare
+        if not (_USES_ARGUMENTS.search(text) and (tree := self._tree(text)) and takes_arguments(tree)):
+            summary.parts[ALWAYS] = self.part("shell", [text], Given([marks.UNKNOWN], variables))
         else:
+            bare = self.part("shell", [text], Given((), variables))
             self._cases = {}
             ways = {BARE: bare, OTHERWISE: self.part("shell", [text], Given(blanks.ARGUMENTS, variables))}
             for number, case in enumerate(list(self._cases)):
@@ -215,10 +221,11 @@ def names_program(word: str) -> bool:
     return word.startswith("./") or word in ("make", "find") or (program is not None and not program.everyday)
 
 
-def _parses(text: str) -> bool:
+def _whole_tree(text: str) -> syntax.Node | None:
+    """None if the text does not parse."""
     try:
         tree = parse(text)
     except (syntax.UnreadableError, RecursionError):
-        return False
+        return None
     nodes = [node for _, node in tree.links] if isinstance(tree, syntax.Chain) else [tree]
-    return not any(isinstance(node, syntax.Broken) for node in nodes)
+    return None if any(isinstance(node, syntax.Broken) for node in nodes) else tree

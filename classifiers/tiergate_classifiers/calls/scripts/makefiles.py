@@ -13,7 +13,13 @@ _TOKEN = re.compile(r"\$[({]|\$.|[(){}]|[^$(){}]++|\$", re.DOTALL)
 _SUBSTITUTION = re.compile(r"([\w.-]++):([^=]*+)=(.*)")
 _PLAIN = re.compile(r"[\w./:@%+=-]*")
 _BUILT_IN = {
-    **{"MAKE": "make", "RM": "rm -f", "CC": "cc", "CXX": "c++", "AR": "ar", "SHELL": "/bin/sh", "CURDIR": "$PWD"},
+    "MAKE": "make",
+    "RM": "rm -f",
+    "CC": "cc",
+    "CXX": "c++",
+    "AR": "ar",
+    "SHELL": "/bin/sh",
+    "CURDIR": "$PWD",
     **dict.fromkeys(("DESTDIR", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "LDLIBS", "MAKEFLAGS"), ""),
     "MAKEFILE_LIST": "Makefile",
 }

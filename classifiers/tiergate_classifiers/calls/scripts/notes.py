@@ -13,6 +13,7 @@ from tiergate_classifiers.calls.shell import marks
 if TYPE_CHECKING:
     from tiergate_classifiers.calls.scripts.drafting import Drafter
 
+_LONGEST_TWEAK = 80  # an edit of a line or less may be within a command or a path
 _MOST_COPIES = 8  # of a copy of a copy, within one call
 
 
@@ -49,7 +50,7 @@ class Notebook:
     def leave_notes(self) -> None:
         memory = self._facts.memory
         for path in {**self._edits, **self._sources}:
-            if self._kind(path) is not None:
+            if (kind := self._kind(path)) is not None and not self._is_untouched(path, kind):
                 note = self.note(path)
                 # Most files leave nothing, and have left nothing that is to be forgotten.
                 if note or self._stored(path):
@@ -62,6 +63,18 @@ class Notebook:
             self._notes[path] = ""  # for files that are copied onto each other
             self._notes[path] = self._revised(path, depth)
         return self._notes[path]
+
+    def _is_untouched(self, path: str, kind: Kind) -> bool:
+        """Most edits of source code cannot change its note, which then need not be looked up."""
+        if kind not in CODE_KINDS or path in self._sources:
+            return False
+        return all(
+            edit.old is not None
+            and not 0 < len(edit.old) <= _LONGEST_TWEAK
+            and not may_matter(kind, edit.new)
+            and "dry" not in edit.old
+            for edit in self._edits[path]
+        )
 
     def _stored(self, path: str) -> str:
         return self._facts.memory.recall(key_of(path))

@@ -51,7 +51,7 @@ class Tasks:
 
 
 def is_put_off(call: Call) -> bool:
-    """A script that another one starts is looked up when that one is run, as it may be written or changed until then."""
+    """A script that another one starts is looked up only when that one is run, as it may change until then."""
     if not isinstance(call.report, Draft):
         return False
     if not call.remote:  # there it is a deploy, whatever it is called
@@ -67,7 +67,9 @@ def run_script(call: Call, word: str, language: str, arguments: Sequence[str], h
 
         whole = _drafter(call, text).part(_kind(text, language), [marks.cleaned(text)], Given.by(call, arguments)).whole
     for path in () if call.remote else call.report.locate(word, call.state):
-        if not call.report.is_new(("script", path, call.state.cwds, has_text, len(call.report.facts.edits), *arguments)):
+        if not call.report.is_new(
+            ("script", path, call.state.cwds, has_text, len(call.report.facts.edits), *arguments)
+        ):
             return
         supplied = call.report.facts.scripts.get(path)
         summary = _noted(call, path, has_text or supplied is not None)
@@ -238,7 +240,10 @@ def _reached(summary: Summary, names: Sequence[str]) -> dict[str, None]:
     """The tasks that run for these: themselves, what they need, and the pattern rules that fit."""
     patterns = [name for name in summary.parts if name.count("%") == 1][:64]
     globs = [name for name in names if "*" in name][:8]
-    pending = [*(names or [summary.first_task]), *(one for one in summary.parts for each in globs if fnmatchcase(one, each))]
+    pending = [
+        *(names or [summary.first_task]),
+        *(one for one in summary.parts for each in globs if fnmatchcase(one, each)),
+    ]
     reached: dict[str, None] = {}
     while pending:
         if (name := pending.pop()) in reached:
@@ -303,6 +308,8 @@ def _adopt_part(call: Call, part: Part, filling: Filling) -> None:
     facts.hosts += [use for use in part.hosts if report.is_new(use)]
     facts.restricted += [work for work in part.restricted if report.is_new(work)]
     facts.secrets += [use for use in part.secrets if report.is_new(use)]
+    if part.makes_folders:
+        facts.commands.append(["mkdir"])
     if part.shows_environment:
         report.ledger.expose(dumped(call.state.variables, report))
     for package in part.packages:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
+from dataclasses import fields, is_dataclass
 from fnmatch import fnmatchcase
 
 from tiergate_classifiers.calls.scripts import blanks
@@ -45,7 +46,9 @@ class ScriptInterpreter(Interpreter):
         if self.report.ledger.secrets and marks.secrets("".join(call.words)):
             # Where a secret goes can be told only here, so the command is judged both now and when it is run.
             self._draft.put_off(call)
-            return super()._standard(self.call([blanks.guessed(each, self._defaults) for each in call.words], call.state, call.stdin))
+            return super()._standard(
+                self.call([blanks.guessed(each, self._defaults) for each in call.words], call.state, call.stdin)
+            )
         with self._put_off(call):
             return super()._standard(call)
 
@@ -93,6 +96,20 @@ class ScriptInterpreter(Interpreter):
         if blanks.has_value(value) or (value != self._first and parameter.name != "1"):
             return None
         return [arm for labels, arm in arms if any(fnmatchcase(value, marks.shown(label)) for label in labels)][:1]
+
+
+def takes_arguments(tree: syntax.Node) -> bool:
+    """Whether the script reads its own arguments. Within a function, `$1` is the function's."""
+    pending: list[object] = [tree]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, syntax.Parameter) and (node.name in ("@", "*") or node.name.strip("0").isdecimal()):
+            return True
+        if isinstance(node, list | tuple):
+            pending += node
+        elif is_dataclass(node) and not isinstance(node, syntax.Function):
+            pending += [getattr(node, each.name) for each in fields(node)]
+    return False
 
 
 def _labels(arm: syntax.Node) -> list[str]:

@@ -20,6 +20,7 @@ WITH_ARGUMENTS = " *"  # after the name of a task
 
 _LONGEST_NOTE = 32 * 1024
 _MOST_KEPT = 16
+_LISTS = ("paths", "hosts", "packages", "effects", "restricted", "secrets", "statements", "needs", "guarded", "later")
 _T = TypeVar("_T")
 
 
@@ -49,14 +50,16 @@ class Part(Struct, omit_defaults=True):
     statements: list[str] = []  # SQL, whose effect depends on the database that it is given to
     needs: list[str] = []  # the tasks that run first
     guarded: list[str] = []  # commands that only a comment mark or a dry-run flag keeps from running
+    makes_folders: bool = False  # which are then the run's own
     shows_environment: bool = False  # so that an env file which its caller has loaded is shown
     whole: bool = False  # all that it does could be read, so its name does not count
 
     def add(self, other: "Part") -> None:
         later = self.later if self.later[-len(other.later) :] == other.later else self.later + other.later
-        for name in self.__struct_fields__[:-2]:
+        for name in _LISTS:
             setattr(self, name, _distinct([*getattr(self, name), *getattr(other, name)]))
         self.later = later
+        self.makes_folders |= other.makes_folders
         self.shows_environment |= other.shows_environment
         self.whole &= other.whole
 
@@ -67,7 +70,7 @@ class Part(Struct, omit_defaults=True):
 
     @property
     def is_idle(self) -> bool:
-        return not any(getattr(self, name) for name in self.__struct_fields__[:-1])
+        return not (self.shows_environment or any(getattr(self, name) for name in _LISTS))
 
 
 class Summary(Struct, omit_defaults=True):

@@ -69,9 +69,12 @@ def run_file(call: Call, path: str, language: str, arguments: list[str]) -> None
     piped = path == "-" or path.startswith(("/dev/stdin", "/dev/fd/"))
     if not (piped and language == "shell") and not path.endswith("bin/activate"):
         call.effect("opaque")
-    if (file := _input_file(call) if piped else path) and not path.endswith("bin/activate"):
-        if (text is not None and not piped) or not is_put_off(_started(call, file, piped)):
-            run_script(call, file, language, arguments, has_text=text is not None and not piped)
+    if not piped and not path.endswith("bin/activate") and (text is not None or not is_put_off(call)):
+        run_script(call, path, language, arguments, has_text=text is not None)
+    elif (
+        piped and (file := _input_file(call)) and not is_put_off(replace(call, words=[call.words[0], file], stdin=None))
+    ):
+        run_script(call, file, language, arguments, has_text=False)
     if text is None:
         if marks.is_unknown(path[-1:]) and language == "shell":
             call.unknown_code(path)
@@ -98,10 +101,6 @@ def _input_file(call: Call) -> str | None:
     if call.stdin not in (marks.FILE, marks.UNKNOWN):
         return None
     return next((use.path for use in reversed(call.report.facts.paths[-4:]) if use.access == "read"), None)
-
-
-def _started(call: Call, file: str, piped: bool) -> Call:
-    return replace(call, words=[call.words[0], file], stdin=None) if piped else call
 
 
 def sql(call: Call, args: Arguments, word: str) -> None:

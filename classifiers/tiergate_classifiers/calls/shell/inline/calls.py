@@ -130,7 +130,9 @@ class CallFinder:
         self._spend(_MOST_PARENTS * sum(map(len, owner)))
         parents = [path + "/.." * len(leading) for path in owner]
         levels = range(1, _MOST_PARENTS + 1) if last == "parents" else (1,)
-        return _UNKNOWN if any(map(marks.is_unknown, owner)) else [path + "/.." * up for up in levels for path in parents]
+        return (
+            _UNKNOWN if any(map(marks.is_unknown, owner)) else [path + "/.." * up for up in levels for path in parents]
+        )
 
     def _name(self, name: str, called: bool) -> None:
         frame = self._frames[-1]

@@ -225,6 +225,8 @@ class _Search:
         if name == "write" or group == "write":
             for text in values[-1] if len(values) > (group == "write") else ():
                 call.report.written(text)
+        if name in ("mkdir", "makedirs", "mkdir_p") and paths and call.report.is_new(("command", "mkdir")):
+            call.report.facts.commands.append(["mkdir"])  # which tells that the folder is the run's own
         if name in _UPLOADS and paths:
             call.effect("upload")
         if name == "chdir" and values:
