@@ -102,7 +102,7 @@ def test_relative_paths_are_read_from_where_the_agent_is(gateway, talk, agent, t
         for cwd in ("/repo", "/repo/ops")
     ]
 
-    assert verdicts == (["deny", "deny"] if tool == "Grep" else ["allow", "deny"])
+    assert verdicts == ["allow", "deny"]
 
 
 @pytest.mark.parametrize(
