@@ -87,12 +87,14 @@ def copy_tree(call: Call, args: Arguments) -> str:
     source, target, *_ = [*(places.path(word, call) for word in operands), ".", "."]
     if "l" in options or not operands:
         return marks.UNKNOWN
+    # First, or what the mirror removes would pass for the copy's own.
+    if not options.isdisjoint(("mir", "purge")):
+        places.delete(call, [target], recursive=True)
     call.run(["cp", "-r", source, target])
     for name in operands[2:] if options.isdisjoint(("xf", "xd")) else ():
         call.use(f"{source}/{places.path(name, call)}", "read")
-    for path, deleting in ((target, ("mir", "purge")), (source, ("mov", "move"))):
-        if not options.isdisjoint(deleting):
-            places.delete(call, [path], recursive=True)
+    if not options.isdisjoint(("mov", "move")):
+        places.delete(call, [source], recursive=True)
     return marks.UNKNOWN
 
 
