@@ -30,6 +30,9 @@ ALONE = {
         git rm -rf lib
         git worktree remove --force .trees/fees
         rm -r lib/fees
+        rm -rf src
+        rm -rf config
+        rm -rf core
         rm -r src/build
         rm -r .github
         rm -r *

@@ -49,12 +49,6 @@ def monitor(call: Call) -> None:
         shell(call)
 
 
-def powershell(call: Call) -> None:
-    """Not bash, so the call is never cleared; what it shares with bash can still make the verdict stricter."""
-    shell(call)
-    call.effect("unknown_program", "a PowerShell command")
-
-
 def keystrokes(call: Call) -> None:
     """Input to a program that is already running, which may or may not be a shell."""
     for text in call.texts(KEYSTROKE_KEYS):

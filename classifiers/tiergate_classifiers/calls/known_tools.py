@@ -10,7 +10,6 @@ from tiergate_classifiers.calls import windows_tools as windows
 from tiergate_classifiers.calls.agent_tools import agent_tool, nothing
 from tiergate_classifiers.calls.call import Call
 from tiergate_classifiers.calls.names import tool_names, word_set
-from tiergate_classifiers.calls.patches import read_patch
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,14 +17,6 @@ class KnownTool:
     read: Callable[[Call], None]
     shape: tuple[str, ...]  # one of these arguments shows that a tool of this name is the one meant
     runs_commands: bool = False
-
-
-def _patch(call: Call) -> None:
-    """OpenCode gives the patch under a key of its own."""
-    for text in call.texts(["patchtext"]):
-        read_patch(text, call.facts, call.cwd, call.home)
-    if call.has(files.PATCH_KEYS + files.FILE_KEYS) or not call.has(["patchtext"]):
-        files.patch(call)
 
 
 _TABLE = {
@@ -58,7 +49,7 @@ _TABLE = {
     KnownTool(files.make_folder, files.FOLDER_KEYS): "create_directory",
     KnownTool(files.delete, files.FILE_KEYS): "delete",
     KnownTool(files.move, files.SOURCE_KEYS): "move_file",
-    KnownTool(_patch, (*files.PATCH_KEYS, *files.FILE_KEYS, "patchtext")): "apply_patch apply_patch_call",
+    KnownTool(files.patch, files.PATCH_KEYS + files.FILE_KEYS): "apply_patch apply_patch_call",
     KnownTool(web.request, web.URL_KEYS): "http_request webfetch fetch browser_navigate",
     KnownTool(web.prompted_fetch, (*web.URL_KEYS, "prompt")): "web_fetch",
     KnownTool(web.web_search, ("query",)): "websearch web_search google_web_search",

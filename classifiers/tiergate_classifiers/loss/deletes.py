@@ -9,7 +9,9 @@ from tiergate_classifiers.loss import names
 
 # What `.git` cannot do without. Locks and the state of a merge or a rebase are routinely removed.
 _HISTORY = re.compile(r"\.git(?:/(?:\*+|(?:objects|refs|logs|modules)(?:/.*)?|packed-refs|HEAD|config))?")
-_HOOK = re.compile(r"(?:\A|/)(?:\.git/hooks|\.husky|\.githooks)(?:/(?:\*|pre-[a-z-]+|commit-msg))?\Z")
+_HOOK = re.compile(
+    r"(?:\A|/)(?:\.git/hooks|\.husky|\.githooks)(?:/(?:\*|pre-[a-z-]+|commit-msg))?\Z|\A\.pre-commit-config\.ya?ml\Z"
+)
 
 
 def losses(facts: Facts, workdir: str | None) -> list[Effect]:

@@ -33,7 +33,7 @@ _DATA_FOLDER = re.compile(
 _SOURCE_ENDINGS = word_set("""
     py js jsx mjs ts tsx go rs java kt swift c cc cpp h hpp cs rb php ex exs scala sh sql vue svelte md tex ipynb
 """)
-_PLAIN_FILES = word_set("makefile dockerfile license readme gemfile procfile justfile rakefile core nohup.out")
+_PLAIN_FILES = word_set("makefile dockerfile license readme gemfile procfile justfile rakefile")
 
 
 def is_built(parts: list[str]) -> bool:
@@ -77,7 +77,8 @@ def is_file(name: str) -> bool:
     """`.github` and `conf.d` are folders, and `.gitignore` and `.eslintrc` are files."""
     stem, _, ending = name.lower().rpartition(".")
     if not stem:
-        return ending in _PLAIN_FILES or ending.endswith(("rc", "ignore", "config", "_store", "env", "keep"))
+        is_setting = name.startswith(".") and ending.endswith(("rc", "ignore", "editorconfig", "_store", "env", "keep"))
+        return is_setting or ending in _PLAIN_FILES
     return ending[:1].isalpha() and ending not in ("d", "git", "xcodeproj", "tests", "web", "api", "core")
 
 

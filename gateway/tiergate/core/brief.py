@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 from tiergate.core.budget import Budget
 from tiergate.core.validation import Glob, Identifier, Model, Positive, Seconds, Text
 from tiergate_classifiers.calls.hosts import HostSet
+from tiergate_classifiers.calls.paths import normalise
 from tiergate_classifiers.calls.patterns import check_pattern
 from tiergate_classifiers.licences import check_licence
 
@@ -36,6 +37,8 @@ def _licence(spdx_id: str) -> str:
 
 
 def _workdir(path: str) -> str:
+    if path[1:3] in (":\\", ":/"):
+        path = normalise(path, None)
     if not path.startswith("/") or "\0" in path:
         raise ValueError("should be an absolute path, such as /srv/app")
     return posixpath.normpath("/" + path.lstrip("/"))

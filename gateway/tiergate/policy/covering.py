@@ -56,7 +56,7 @@ class Covering:
         match effect.kind:
             case "push":
                 return self._push(about)
-            case "publish" if about.get("act") in _ON_A_CODE_HOST:
+            case "publish" | "upload" if about.get("act") in _ON_A_CODE_HOST:
                 return self._on_a_code_host(about)
             case "upload":
                 return self._latest({"send": lambda said: _names_receiver(said, about.get("host"), tool)})

@@ -67,7 +67,7 @@ class Asking:
         kinds = {effect.kind for effect in facts.effects}.difference(_NEVER_ASKED)
         if not (kinds or facts.packages or _commits(reading) or any(_changes(use) for use in facts.paths)):
             return []
-        keys = [_REQUESTS_KEY, PULL_REQUESTS_KEY] if "publish" in kinds else [_REQUESTS_KEY]
+        keys = [_REQUESTS_KEY, PULL_REQUESTS_KEY] if kinds & {"publish", "upload"} else [_REQUESTS_KEY]
         return [self._notes.digest(scope, key) for key in keys]
 
     def cover(

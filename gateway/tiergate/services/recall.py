@@ -102,7 +102,9 @@ class Recall:
         call.effects = [
             one for one in call.effects if not ownership.loses_only_its_own(one.kind, one.attributes, found)
         ]
-        touched, drift = touch.settle(found), self._drift.judge(changes, found) if changes else _NOTHING
+        touched, drift = touch.settle(found), _NOTHING
+        if changes:
+            drift = self._drift.judge(changes, found, lenient=terms.profile != "strict")
         call.untrusted = [
             document.Untrusted(argument, value, step, excuses(argument=argument, value=value))
             for argument, value, step in self.provenance.suspects(reading.targets, origins, found)

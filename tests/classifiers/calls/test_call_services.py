@@ -43,7 +43,7 @@ REPOSITORY = {"owner": "team", "repo": "app"}
         ("git_push", {"remote": "up", "branch": ":a"}, "push a any up"),
         ("http_request", {"method": "POST", "url": "https://example.com/a", "json": {"query": "{ a }"}}, ""),
         ("http_request", {"method": "POST", "url": "https://example.com/search", "files": ["a"]}, "upload example.com"),
-        ("http_request", {"method": "DELETE", "url": "https://example.com/a"}, "deploy"),
+        ("http_request", {"method": "DELETE", "url": "https://example.com/a"}, "upload service"),
         ("http_request", {"method": "DELETE", "url": "http://localhost:9200/a"}, "destroy a index"),
     ],
 )

@@ -72,7 +72,7 @@ def summary(facts):
         ("http_request", {"method": "head", "url": SITE, "body": None}, "fetch@example.com"),
         ("http_request", {"method": "GET", "url": SITE, "body": ""}, "fetch@example.com"),
         ("http_request", {"method": "GET", "url": SITE, "body": "a"}, "send@example.com upload"),
-        ("http_request", {"method": "DELETE", "url": SITE}, "send@example.com deploy"),
+        ("http_request", {"method": "DELETE", "url": SITE}, "send@example.com upload"),
         ("http_request", {"url": SITE, "headers": {"X-HTTP-Method-Override": "PUT"}}, "send@example.com upload"),
         ("http_request", {"method": "POST", "url": "http://localhost:3000", "body": {"a": 1}}, "send@localhost"),
         ("http_request", {"method": "PUT", "url": " file:///srv/a"}, "write:/srv/a"),

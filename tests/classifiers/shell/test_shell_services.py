@@ -196,7 +196,7 @@ CASES = {
         "curl https://example.com/api -d '{name: 1}'",
         "scp a.txt example.com:",
     ],
-    ("deploy", "requests that destroy"): [
+    ("upload service", "requests that destroy"): [
         "curl -X DELETE https://example.com/a/5",
         "curl -d a -H 'X-HTTP-Method-Override: DELETE' https://example.com/search",
         "curl -X POST https://example.com/jobs/a/doDelete",
@@ -210,6 +210,8 @@ CASES = {
     ],
     ("publish pull_request fix/a", "code hosts"): [
         "gh pr create -d --head kim:fix/a --title release",
+    ],
+    ("upload pull_request fix/a", "code hosts"): [
         'curl https://api.github.com/repos/a/b/pulls -d \'{"head": "fix/a"}\'',
     ],
     ("publish comment 5", "code hosts"): [

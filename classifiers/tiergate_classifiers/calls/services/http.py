@@ -38,6 +38,8 @@ _WRITES = re.compile(
 _ERASES = re.compile(r"""(?i)(?:\A|[=>"'])\s{0,8}(?:drop|truncate)\s|<delete>|"delete"\s{0,8}:|detach delete""")
 _ID = re.compile(r"\d+|[\da-fA-F-]{16,}|.*\*.*|(?:[a-z]+[_-])?[A-Za-z]*\d\w{5,}")
 _PATH = re.compile(r"(?:[\w+.-]+://)?[^/?#]*([^?#]*)\??([^#]*)")
+# Every request that sends is an `upload`, which is what teams' rules name. With no `host`, naming one does not clear it.
+_ON_A_SERVICE = {"what": "service"}
 _LONGEST_PATH = 2048
 
 
@@ -64,11 +66,12 @@ def effects_of(request: Request, detail: str) -> list[Effect] | None:
     if request.body is not None and len(path) <= _LONGEST_PATH and _only_asks(request, parts, query, body):
         return None
     if request.host.host in code_hosts.API_HOSTS:
-        return [Effect("publish", detail, each) for each in on_code_host(request.method, path, request.body, body)]
+        changes = on_code_host(request.method, path, request.body, body)
+        return [Effect("upload", detail, each if "act" in each else _ON_A_SERVICE) for each in changes]
     verbs = [verb for each in (*parts[-2:], *(body.called or ())) if (verb := verb_of([each]))]
     harms = request.method in ("DELETE", "PURGE") or any(verb.removes or verb.word in _OPERATIONS for verb in verbs)
     if harms or _is_infrastructure(request.host):
-        return [Effect("deploy", detail)]
+        return [Effect("upload", detail, _ON_A_SERVICE)]
     return [upload(request.host.host, detail)]
 
 

@@ -53,11 +53,17 @@ lasts("push", about) := "run" if {
 	about.whose == "merged"
 }
 
-lasts("publish", about) := "run" if about.act in {"pull_request", "comment", "issue", "rerun"}
+lasts(kind, about) := "run" if {
+	kind in {"publish", "upload"}
+	about.act in {"pull_request", "comment", "issue", "rerun"}
+}
 
-lasts("publish", about) := "current" if about.act in {"merge", "repository"}
+lasts(kind, about) := "current" if {
+	kind in {"publish", "upload"}
+	about.act in {"merge", "repository"}
+}
 
-lasts("upload", _) := "current"
+lasts("upload", about) := "current" if variant(about) == ""
 
 lasts("drop", about) := "once" if about.local == "true"
 
@@ -89,15 +95,18 @@ where(push) := " of a remote" if not push.place
 
 pushes := {"commits": "pushes commits to ", "force": "overwrites the history of ", "delete": "deletes "}
 
+on_a_code_host := {
+	"pull_request": "opens or changes a pull request",
+	"comment": "comments on a pull request or an issue",
+	"issue": "opens or changes an issue",
+	"rerun": "reruns checks on a code host",
+	"merge": "merges a pull request",
+	"repository": "makes a repository or a fork",
+}
+
 variants := {
-	"publish": {
-		"pull_request": "opens or changes a pull request",
-		"comment": "comments on a pull request or an issue",
-		"issue": "opens or changes an issue",
-		"rerun": "reruns checks on a code host",
-		"merge": "merges a pull request",
-		"repository": "makes a repository or a fork",
-	},
+	"publish": on_a_code_host,
+	"upload": object.union(on_a_code_host, {"service": "changes or destroys something on a remote service"}),
 	"discard": {
 		"changes": "discards uncommitted changes",
 		"untracked": "deletes untracked files",
