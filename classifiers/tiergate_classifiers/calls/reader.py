@@ -4,14 +4,16 @@ from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
 
 from tiergate_classifiers.calls.call import Call
-from tiergate_classifiers.calls.command_tools import command_text
+from tiergate_classifiers.calls.command_tools import CODE_KEYS, code, command_text
 from tiergate_classifiers.calls.facts import Context, Effect, Facts, ToolEffect
 from tiergate_classifiers.calls.inference import read_described, read_undescribed
 from tiergate_classifiers.calls.known_tools import KnownTool, known_tool
-from tiergate_classifiers.calls.names import canonical_tool, tool_names
+from tiergate_classifiers.calls.names import canonical_tool, tool_names, unprefixed, word_set, words
 from tiergate_classifiers.calls.paths import is_wipe, normalise
 from tiergate_classifiers.calls.scan_tools import read_scan
 from tiergate_classifiers.calls.scripts.notes import Notebook
+
+_RUNNING = word_set("run runner sandbox evaluate kernel cell")
 
 
 def read_call(
@@ -27,6 +29,8 @@ def read_call(
     match reader:
         case None:
             read_undescribed(call, context.annotations)
+            if _runs_unread_code(call):
+                code(call)
             read_scan(call)
         case KnownTool() as known:
             known.read(call)
@@ -59,6 +63,13 @@ def _shell_text(call: Call, reader: KnownTool | ToolEffect | None) -> str | None
             return "\n".join(text for _, text in call.leaves())
         case _:
             return None
+
+
+def _runs_unread_code(call: Call) -> bool:
+    """`{language, code}` for a tool whose name has no word for a shell or a language."""
+    if not (call.has(("language", "lang")) and call.has(CODE_KEYS)) or call.facts.commands:
+        return False
+    return not _RUNNING.isdisjoint(words(unprefixed(call.tool)))
 
 
 def _identify(call: Call, described: Mapping[str, ToolEffect]) -> KnownTool | ToolEffect | None:

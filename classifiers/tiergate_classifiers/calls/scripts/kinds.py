@@ -43,10 +43,10 @@ _OF_INTEREST = re2.compile(
     rb"|rmtree|rimraf|unlink|rmdir|\brm(?:sync|_rf?|_f)?\b|os\.(?:remove|rename|replace)|shutil|fileutils|deno\."
     rb"|(?:open|path|file|filesync|file_\w+_contents|read_\w+|to_\w+|stream)\(\s*[rf]?[\"'`]"
     rb"|[\"'`/]\.(?:env|ssh|aws|n[ep][tm]rc|git\b)|[\"'`](?:~|\.\./\.\./\.\./|/(?:etc|home|root|usr|var|opt|srv)\b)"
-    rb"|dotenv|\.home\(|homedir|[\"'`]https?://"
+    rb"|dotenv|print\S{0,40}environ|log\S{0,40}process\.env|\.home\(|homedir|[\"'`]https?://"
     rb"|\b(?:drop\s+(?:table|database|schema)|truncate\s|delete\s+from|alter\s+table|update\s+\w+\s+set)"
     rb"|boto|aws-sdk|google[.-]cloud|azure|kubernetes|firebase.admin|Bucket=|upload_f"
-    rb"|drop_?(?:all|database|collection)|\.drop\(\)|delete_?many|flush(?:all|db)"
+    rb"|drop_?(?:all|database|collection)|\.drop\(\)|delete_?many|drop_?(?:table|schema)|flush(?:all|db)"
 )
 _WEIGHTY_SQL = re2.compile(rb"(?i)\b(?:drop|truncate|delete|alter|update|create|grant|revoke)\s")
 _PYTHON_IMPORT = re.compile(r"(?:^|;)[ \t]*+(?:from[ \t]+([\w.]+)|import[ \t]+([\w., ]+))", re.MULTILINE)

@@ -50,6 +50,7 @@ class Invocation:
     receiver: Value | None = None
     arguments: list[Value] = field(default_factory=list)
     keywords: dict[str, Value] = field(default_factory=dict)
+    fields: dict[str, Value] = field(default_factory=dict)  # the `key: value` pairs among its arguments, at any depth
 
 
 @dataclass(slots=True)
@@ -60,6 +61,7 @@ class _Frame:
     operator: str = ""
     operand: Value | None = None
     target: str = ""  # the variable or keyword that the expression is for
+    key: str = ""  # or the field
 
 
 def is_object(value: Value | None) -> bool:
@@ -89,6 +91,7 @@ class CallFinder:
         self._variables = dict(known)
         self._frames = [_Frame(Invocation(""))]
         self._last_name = ""
+        self._is_name = False  # the last operand was that name
 
     def read(self, code: str) -> None:
         for token in _TOKENS.get(self._language, _OTHER_TOKENS).finditer(code):
@@ -107,7 +110,7 @@ class CallFinder:
         text = text if "r" in prefix else unescape(text)
         if "f" in prefix or quote == "`" or (self._language == "ruby" and "#{" in text):
             text = _INTERPOLATION.sub(lambda match: self._variable(match[1])[0], text)
-        if quote == "`" and self._language != "node":
+        if quote == "`" and (self._language != "node" or (self._is_name and self._last_name in ("$", "Bun.$"))):
             self._evaluate(Invocation("system", arguments=[[text]]))
         self._operand([text])
 
@@ -158,6 +161,7 @@ class CallFinder:
         else:
             self._last_name = name
             self._operand(self._variable(name))
+            self._is_name = True
 
     def _operand(self, value: Value) -> None:
         frame = self._frames[-1]
@@ -165,7 +169,7 @@ class CallFinder:
             if frame.target:
                 self._end_expression()
             frame.value, frame.operator = None, ""
-        frame.operand = value
+        frame.operand, self._is_name = value, False
 
     def _sign(self, sign: str) -> None:
         frame = self._frames[-1]
@@ -181,6 +185,11 @@ class CallFinder:
             frame.value, frame.operator, frame.operand = self._expression(frame), sign, None
         elif sign == "=":
             frame.target, frame.value, frame.operator, frame.operand = self._last_name, None, "", None
+        elif sign == ":" and len(self._frames) > 1 and frame.operand is not None and frame.call.name != "[]":
+            key = self._last_name if self._is_name else frame.operand[0]
+            frame.operand = None
+            self._end_expression()
+            frame.key = key
         else:
             if frame.call.name == "[]":
                 frame.call.keywords["slice"] = []
@@ -208,6 +217,9 @@ class CallFinder:
             (frame.call.keywords if is_keyword else self._variables)[frame.target] = value
         elif value and len(self._frames) > 1:
             frame.call.arguments.append(value)
+            if frame.key:
+                frame.call.fields[frame.key] = value
+        frame.key = ""
         frame.value, frame.operator, frame.operand, frame.target = None, "", None, ""
 
     def _close_unbracketed(self) -> None:

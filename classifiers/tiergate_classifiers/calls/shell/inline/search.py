@@ -12,6 +12,8 @@ from tiergate_classifiers.calls.shell.call import Call
 from tiergate_classifiers.calls.shell.files import URL, copy, name_of
 from tiergate_classifiers.calls.shell.inline.calls import CallFinder, Invocation, Value, is_object
 from tiergate_classifiers.calls.shell.inline.clouds import CLIENT, Clouds
+from tiergate_classifiers.calls.shell.inline.databases import Databases
+from tiergate_classifiers.calls.shell.inline.web import Web
 from tiergate_classifiers.calls.shell.taint.environment import prints_environment
 
 # Functions by the last part of their name, in lower case and without a trailing `sync`.
@@ -30,10 +32,10 @@ _GROUPS = {
     "copy": "copy copy2 copyfile copytree cp cp_r",
     "move": "move rename mv",
     "join": "join joinpath resolve path purepath posixpath",
-    "same": "expanduser expand_path abspath realpath normpath absolute str fspath expandvars url request",
+    "same": "expanduser expand_path abspath realpath normpath absolute str fspath expandvars url request text",
     "fetch": "get head urlopen urlretrieve fetch download getstore get_response stream goto",
     "send": "post put patch",
-    "connect": "connect create_connection httpconnection httpsconnection create_engine",
+    "connect": "connect create_connection httpconnection httpsconnection",
 }
 _GROUP = {name: group for group, names in _GROUPS.items() for name in names.split()}
 _VALUES = {"home": "~", "homedir": "~", "cwd": ".", "getcwd": ".", "gettempdir": "/tmp", "tmpdir": "/tmp"}
@@ -49,9 +51,6 @@ _DOTENV = [marks.UNKNOWN + "\0dotenv"]
 _ONLY_NAMES = re.compile(r"\b(?:list|sorted|len)\(dotenv_values\([^()]*+\)\)|dotenv_values\([^()]*+\)\.keys\(\)")
 _INTERESTING = re.compile(r"[(`]|system|exec|open|unlink|File")
 _WRITING_MODE = re.compile(r"[rbt]*[wax+][bt+]*|\+?>>?")
-_PRIVATE_DATA = re.compile(r"\bopen\(|read_?(?:text|bytes|file)|environ\b|process\.env|stdin", re.IGNORECASE)
-_WEIGHTY_SQL = re.compile(r"\s*(?:drop|truncate|delete|alter|copy|attach|load|vacuum)\b", re.IGNORECASE)
-_SENDING_METHOD = re.compile(r"""method['"]?\s*[:=]\s*['"](?:POST|PUT|PATCH)""", re.IGNORECASE)
 
 
 def search_code(code: str, language: str, call: Call) -> None:
@@ -81,12 +80,10 @@ class _Search:
         self._language = language
         self._input = call.stdin or ""
         self._call = replace(call, stdin=None)
-        # Test scripts post made-up values all the time. It is an upload when the code also has real data at hand.
-        self._has_data = _PRIVATE_DATA.search(code) is not None
-        self._posts = _SENDING_METHOD.search(code) is not None
-        self._has_database = False
         self._code = code
         self._clouds = Clouds(code)
+        self._databases = Databases(code, self._call)
+        self._web = Web(code, self._call)
 
     def evaluate(self, invocation: Invocation) -> Value | None:
         owner, _, name = invocation.name.replace("::", ".").replace("->", ".").rpartition(".")
@@ -124,10 +121,13 @@ class _Search:
             return self._request(method, _GROUP.get(method, ""), invocation, invocation.arguments[1])
         if group in ("join", "same") or name in ("split", "decode", "strip"):
             return self._joined(name, invocation)
-        if name in ("execute", "executescript", "query") and self._has_database and first:
-            self._query(first[0])
-        elif group == "connect" and first:
-            self._connect(name, first)
+        if self._databases.read(name, invocation):
+            return None
+        if name in ("getenv", "get") and len(invocation.arguments) == 2 and "env" in invocation.name:
+            return self._setting(first[0], invocation.arguments[1])
+        if group == "connect" and first and (name.startswith("http") or len(first) == 2):
+            if not marks.is_unknown(first[0][:1]):
+                self._call.contact(first[0], "fetch")
         elif group == "run" and on_module:
             self._run(name, invocation, first)
         else:
@@ -140,6 +140,10 @@ class _Search:
         # An upload or a download also names a file, which is read below.
         is_transfer = "load" in invocation.name.rpartition(".")[2]
         return CLIENT if self._clouds.gives_client(invocation) and not is_transfer else None
+
+    def _setting(self, name: str, default: Value) -> Value:
+        """As in a shell script, a variable with a default is taken to be unset unless the command line sets it."""
+        return list(self._call.state.variables.get(name, default))
 
     def _is_dotenv(self, owner: str, invocation: Invocation) -> bool:
         return owner.startswith("dotenv") or invocation.receiver == _DOTENV
@@ -179,35 +183,21 @@ class _Search:
         return paths
 
     def _request(self, name: str, group: str, invocation: Invocation, urls: Value) -> Value | None:
-        if group == "same" and "data" not in invocation.keywords:
+        if group == "same" and {"data", "method"}.isdisjoint(invocation.keywords):
             return urls
         if group not in ("fetch", "send", "read", "open", "same") and name != "delete":
             return None
-        has_body = "data" in invocation.keywords or (name == "urlopen" and len(invocation.arguments) > 1)
-        sends = group == "send" or has_body or self._posts
-        for url in urls:
-            self._call.contact(url, "send" if sends else "fetch", uploads=self._has_data)
+        self._web.request(name, invocation, urls)
         return [marks.DOWNLOAD]
-
-    def _connect(self, name: str, target: Value) -> None:
-        if marks.is_unknown(target[0][:1]):
-            return
-        if name.startswith("http") or (len(target) == 2 and name != "create_engine"):
-            self._call.contact(target[0], "fetch")
-        else:
-            self._has_database |= not re.search(r":memory:|/tmp/|test|sqlite://\Z", target[0])
-
-    def _query(self, query: str) -> None:
-        if not marks.is_unknown(query) and _WEIGHTY_SQL.match(query):
-            self._call.sql(query)
 
     def _run(self, name: str, invocation: Invocation, first: Value) -> None:
         if not first or (name == "exec" and self._language == "python"):
             return
         call = replace(self._call)
-        for folder in invocation.keywords.get("cwd", ())[:1]:
+        for folder in (invocation.keywords.get("cwd") or invocation.fields.get("cwd", []))[:1]:
             call.enter(folder)
-        words = [word for argument in invocation.arguments for word in argument] or first
+        options = set(map(id, invocation.fields.values()))
+        words = [word for each in invocation.arguments if id(each) not in options for word in each] or first
         if name.startswith(("execv", "execl")):
             words = words[1:]
         if " " in first[0] or len(words) == 1:
@@ -241,7 +231,7 @@ class _Search:
                 call.use(path, "write")
         elif group == "delete_tree" or (group == "delete" and (on_module or (on_path and not invocation.arguments))):
             for path in paths:
-                call.use(path, "delete", recursive=group == "delete_tree" or len(values) > 1)
+                call.use(path, "delete", recursive=group == "delete_tree" or self._is_recursive(invocation, values))
         elif group in ("copy", "move") and len(values) > 1 and (on_module or on_path):
             for path in paths:
                 copy(call, path)
@@ -253,6 +243,10 @@ class _Search:
             for path in paths:
                 if (group == "read" and not marks.is_unknown(path)) or call.is_protected(path):
                     call.use(path, "read")
+
+    @staticmethod
+    def _is_recursive(invocation: Invocation, values: list[Value]) -> bool:
+        return "recursive" in invocation.fields if invocation.fields else len(values) > 1
 
     def _open(self, values: list[Value], mode: Value) -> None:
         if self._language == "perl":  # `open(F, "<", $path)` or `open(F, ">$path")`
