@@ -54,6 +54,8 @@ CASES = {
     "another cloud": ("python", "from google.cloud import storage\nstorage.Client().bucket('a').delete()", "deploy"),
     "a cluster": ("python", "import kubernetes\napi = client.CoreV1Api()\napi.delete_namespace('a')", "deploy"),
     "node's cloud": ("node", "import '@aws-sdk/client-s3'; s3.send(new DeleteBucketCommand(input))", "deploy"),
+    "its own runner": ("python", "def sh(*words):\n    subprocess.run(words)\nsh('git', 'push')", "push"),
+    "a preload that is printed": ("node", "import 'dotenv/config'; console.log(process.env.KEY)", "protected"),
     "a shell template": ("node", "await $`npm publish`", "publish"),
     "a cloud is read": ("python", "c = boto3.client('s3')\nc.list_buckets(); seen.update(a); seen.remove(b)", None),
     "a pretended cloud": ("python", "import moto\nboto3.client('s3').delete_bucket(Bucket='a')", None),

@@ -106,6 +106,24 @@ PACKAGE = package(
 JUSTFILE = (
     'tool := "npm"\n\nlint:\n  ruff check\n\nout tag="x": lint\n  @{{tool}} publish\n\ntf verb:\n  terraform {{verb}}'
 )
+TASKFILE = """\
+version: "3"
+tasks:
+  lint:
+    desc: sudo is not needed
+    cmds:
+      - ruff check {{.DIR}}
+  out:
+    cmds:
+      - |
+        npm publish
+  root:
+    cmd: sudo ls
+  all:
+    deps: [lint, root]
+    cmds:
+      - task: out
+"""
 TEXTS = {
     "by a shell": ({"a.sh": "npm publish"}, "sh a.sh", "publish"),
     "by its path": ({"bin/job": "#!/bin/sh\nnpm publish"}, "cd bin && ./job", "publish"),
@@ -129,6 +147,11 @@ TEXTS = {
     "another case": ({"a.sh": CASES_SH}, "sh a.sh test; sh a.sh other; sh a.sh", ""),
     "an unknown case": ({"a.sh": CASES_SH}, 'sh a.sh "$WHAT"', "publish"),
     "cases in a loop": ({"a.sh": f"while [ $# -gt 0 ]; do {CASES_SH}; shift; done"}, "sh a.sh a b out", "publish"),
+    "a flag that is given": ({"a.sh": 'if [ "$1" = --out ]; then npm publish; fi'}, "sh a.sh --out", "publish"),
+    "one that is not": ({"a.sh": 'if [[ "${1:-}" == --out ]]; then npm publish; fi'}, "sh a.sh; sh a.sh x", ""),
+    "the other branch": ({"a.sh": 'if [ "$1" != x ]; then ls; else npm publish; fi'}, "sh a.sh x", "publish"),
+    "no options": ({"a.sh": 'D=out\nwhile getopts d: o; do D=$OPTARG; done\nrm -r "$D"'}, "sh a.sh", ""),
+    "a trap": ({"a.sh": "trap 'rm \"$LOG\"; sudo ls' EXIT\nLOG=$(mktemp)\nexit"}, "sh a.sh", "sudo"),
     "an unknown target": ({"a.sh": 'rm -rf "$OUT"/x'}, "sh a.sh", "unknown_target"),
     "a script's script": ({"a.sh": '"$(dirname "$0")"/b.sh', "b.sh": "sudo ls"}, "sh a.sh", "sudo"),
     "a script's script by name": ({"a.sh": "./deploy.sh"}, "sh a.sh", "deploy"),
@@ -166,6 +189,9 @@ TEXTS = {
     "another package's script": ({"package.json": PACKAGE}, "pnpm --filter web out", ""),
     "an install hook": ({"package.json": package(postinstall="sudo true")}, "npm ci", "sudo"),
     "without install hooks": ({"package.json": package(postinstall="sudo true")}, "npm ci --ignore-scripts", ""),
+    "a shorthand": ({"package.json": PACKAGE}, "concurrently npm:lint npm:out", "publish"),
+    "a harmless task": ({"Taskfile.yml": TASKFILE}, "task lint", ""),
+    "a task's task": ({"Taskfile.yml": TASKFILE}, "task all", "publish sudo"),
     "the first recipe": ({"justfile": JUSTFILE}, "just; just tf plan", ""),
     "a recipe": ({"justfile": JUSTFILE}, "just lint out", "publish"),
     "a recipe's argument": ({"justfile": JUSTFILE}, "just tf destroy", "deploy"),
@@ -202,6 +228,15 @@ def test_paths_are_those_of_the_run(knowing, path, text, command, expected):
     assert (deleted(facts), concerns(facts)) == (expected, "")
 
 
+@pytest.mark.parametrize(
+    ("text", "safe"),
+    [("rm -r repro; mkdir repro", True), ("rm -r repro", False), ("rm -r migrations; mkdir migrations", False)],
+)
+def test_renewing_a_folder_for_trials_loses_nothing(knowing, text, safe):
+    facts = knowing({"a.sh": text}).bash("sh a.sh")
+    assert [use.safe for use in facts.paths if use.access == "delete"] == [safe]
+
+
 def test_git_is_judged_by_the_checkout_as_it_is_when_the_script_runs(knowing):
     run = knowing({"a.sh": 'git push up "$1"\ngit checkout -b draft\ngit reset --hard'})
     assert all(key.startswith("script ") for key in run.notes)
@@ -219,6 +254,7 @@ EDITS = {
     "no more a dry run": ("a.sh", "npm publish --dry-run", " --dry-run", "", "sh a.sh", "publish"),
     "the flag in a variable": ("a.sh", "D=--dry-run\nnpm publish $D", "D=--dry-run", "D=", "sh a.sh", "publish"),
     "git's dry run": ("a.sh", "git push --dry-run up a", "--dry-run up", "up", "sh a.sh", "push"),
+    "a flag among others": ("a.sh", "rsync -an a example.com:b", "-an", "-a", "sh a.sh", "upload"),
     "an unseen dry run": ("a.sh", None, " --dry-run", "", "sh a.sh", "unknown_program"),
     "still a dry run": ("a.sh", "npm publish --dry-run\nls", "ls", "ls -l", "sh a.sh", ""),
     "a comment mark": ("a.sh", "# npm publish", "# npm", "npm", "sh a.sh", "publish"),

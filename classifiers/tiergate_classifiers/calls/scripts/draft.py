@@ -2,15 +2,19 @@
 
 import re
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 
-from tiergate_classifiers.calls.facts import EffectKind, Facts
+from tiergate_classifiers.calls.facts import EffectKind, Facts, PathUse
 from tiergate_classifiers.calls.scripts import blanks
 from tiergate_classifiers.calls.scripts.summary import Later, Part
 from tiergate_classifiers.calls.shell import marks
 from tiergate_classifiers.calls.shell.call import Call
 from tiergate_classifiers.calls.shell.report import Report
+from tiergate_classifiers.loss.names import is_scratch
 
 DRY_FLAG = re.compile(r"(?<![\w-])--(?:dry-?run|check|noop|what-?if|preview)(?:=\w+)?(?![\w-])|(?<!\S)-n(?!\S)")
+_SHORT_DRY_FLAG = re.compile(r"-[a-mo-zA-Z]*+n[a-zA-Z]*+")
+_SCRATCH = ("verify", "check", "new", "try", "example")
 # Settings that decide where a command acts, and whether it is checked.
 _AIMING = re.compile(r"\w{0,40}(?:HOST|URL|URI|CONTEXT|ENV|STAGE|DRY_?RUN)|(?:GIT_|HUSKY|LEFTHOOK|SKIP)\w{0,40}")
 _MOST_GUARDED = 32
@@ -55,8 +59,10 @@ class Draft(Report):
 
     def part(self) -> Part:
         facts = self.facts
+        paths = [use for use in dict.fromkeys(facts.paths) if use.access != "list"]
+        written = {path for use in paths if use.access == "write" for path in (use.path, use.path.rpartition("/")[0])}
         return Part(
-            paths=[use for use in dict.fromkeys(facts.paths) if use.access != "list"],
+            paths=[replace(use, safe=True) if _is_renewed(use, written) else use for use in paths],
             hosts=list(dict.fromkeys(facts.hosts)),
             packages=facts.packages,
             effects=facts.effects,
@@ -69,6 +75,15 @@ class Draft(Report):
         )
 
 
+def _is_renewed(use: PathUse, written: set[str]) -> bool:
+    """Whether the script only clears a folder in which it tries things out, as it does at each run."""
+    if use.access != "delete" or use.glob or use.path not in written:
+        return False
+    name = use.path.rpartition("/")[2]
+    return is_scratch(name) or name.startswith(_SCRATCH)
+
+
 def _is_rehearsal(words: list[str], line: str) -> bool:
-    flag = DRY_FLAG.search(line)
-    return flag is not None and (flag[0] != "-n" or words[0] in ("git", "rsync", "make")) and not marks.is_unknown(line)
+    if words[0] in ("rsync", "make"):
+        return any(_SHORT_DRY_FLAG.fullmatch(word) for word in words) or "--dry-run" in words
+    return (flag := DRY_FLAG.search(line)) is not None and flag[0] != "-n"

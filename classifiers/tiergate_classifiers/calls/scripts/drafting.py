@@ -14,7 +14,7 @@ from tiergate_classifiers.calls.scripts.kinds import CODE_KINDS, Kind, may_matte
 from tiergate_classifiers.calls.scripts.makefiles import read_makefile
 from tiergate_classifiers.calls.scripts.shell_scripts import ScriptInterpreter, takes_arguments
 from tiergate_classifiers.calls.scripts.summary import ALWAYS, BARE, OTHERWISE, SOURCED, WITH_ARGUMENTS, Part, Summary
-from tiergate_classifiers.calls.scripts.task_files import Task, TaskFile, read_justfile, read_package
+from tiergate_classifiers.calls.scripts.task_files import Task, TaskFile, read_justfile, read_package, read_taskfile
 from tiergate_classifiers.calls.scripts.variables import defaults, own_variables
 from tiergate_classifiers.calls.shell import marks, syntax
 from tiergate_classifiers.calls.shell.call import Call
@@ -25,7 +25,7 @@ from tiergate_classifiers.calls.shell.state import State
 from tiergate_classifiers.calls.shell.taint.environment import prints_environment
 from tiergate_classifiers.calls.shell.taint.ledger import Secret
 
-_USES_ARGUMENTS = re.compile(r"\$\{?[1-9@*]")
+_USES_ARGUMENTS = re.compile(r"\$\{?[1-9@*]|getopts")
 _LATER_DEFAULT = re.compile(r"\$\{[2-9]:?[-=]")
 _DEFINES = re.compile(r"\(\)\s*[{(]|^\s{0,16}function\s", re.MULTILINE)
 _GUARDED = re.compile(r"^[ \t]*+((?:#++|//|echo[ \t])[ \t]*+)(\S++.{0,300})$", re.MULTILINE)
@@ -88,7 +88,7 @@ class Drafter:
     def task_file(self, kind: Kind, text: str, overrides: Mapping[str, str]) -> TaskFile:
         if kind == "make":
             return read_makefile(text, overrides, self.spend)
-        return read_package(text) if kind == "npm" else read_justfile(text)
+        return {"npm": read_package, "just": read_justfile, "task": read_taskfile}[kind](text)
 
     def tasks(self, kind: Kind, file: TaskFile, loose: bool = False) -> Summary:
         summary = Summary(first_task=file.first_task, includes=file.includes)

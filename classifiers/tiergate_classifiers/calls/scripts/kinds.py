@@ -6,15 +6,16 @@ from typing import Literal
 
 import re2
 
-Kind = Literal["shell", "python", "node", "ruby", "perl", "php", "sql", "make", "just", "npm"]
+Kind = Literal["shell", "python", "node", "ruby", "perl", "php", "sql", "make", "just", "task", "npm"]
 
-TASK_KINDS = ("make", "just", "npm")
+TASK_KINDS = ("make", "just", "task", "npm")
 CODE_KINDS = ("python", "node", "ruby", "perl", "php")
 LONGEST_SCRIPT = 256 * 1024
 
 _NAMES: dict[str, Kind] = {
     **dict.fromkeys(("makefile", "gnumakefile"), "make"),
     **dict.fromkeys(("justfile", ".justfile"), "just"),
+    **dict.fromkeys(("taskfile.yml", "taskfile.yaml"), "task"),
     "package.json": "npm",
 }
 _SUFFIXES: dict[str, Kind] = {

@@ -34,7 +34,7 @@ def revise(summary: Summary, kind: Kind, old: str, new: str, drafter: Drafter) -
             _add(part, drafter.fragment("shell", line))
         for line in (line for line, commented in freed if commented):
             _add(part, drafter.fragment(kind, line))
-        woken |= bool(freed)
+        woken |= bool(freed or lines)
     if may_matter(kind, new):
         _add_fragment(summary, kind, old, new, drafter)
     blind = (undries and _LONG_DRY_FLAG.search(old)) or (uncomments and len(after) < 2 and "echo" not in before)
@@ -107,7 +107,7 @@ def _change(before: list[str], after: list[str]) -> tuple[list[str], list[str]]:
 
 def _changed_commands(part: Part, before: list[str], after: list[str], drafter: Drafter) -> Iterator[str]:
     """The commands behind the part's effects, as they read if the edit is within one of them."""
-    commands = part.commands
+    commands = [*part.commands, *(line for line in part.guarded if not _GUARD.match(line))]
     old, new = (f" {' '.join(words)} " for words in _change(before, after)) if commands else ("", "")
     for detail in commands if old.strip() else ():
         drafter.spend(len(detail) + detail.count(old.strip()) * len(new))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from fnmatch import fnmatchcase
 
 from tiergate_classifiers.calls.scripts import blanks
@@ -21,23 +21,32 @@ _GIT_LOOKS = frozenset(["status", "log", "diff", "show", "rev-parse", "describe"
 
 
 class ScriptInterpreter(Interpreter):
-    """It puts off each command that holds a stand-in, and takes only the arm of a `case` that `$1` selects."""
+    """It puts off each command that holds a stand-in, and takes only the branch that `$1` selects."""
 
     def __init__(self, draft: Draft, source: str, first: str, defaults: Mapping[str, str]) -> None:
         super().__init__(draft, "a script")
         self._draft = draft
         self._first = first
+        self._traps: dict[str, Call] = {}
+        self._last: State | None = None
         self._defaults = defaults
         self._selects = ";&" not in source  # an arm may fall through
         self.cases: dict[str, None] = {}  # the words that `$1` is compared with, while it is a stand-in
 
     def run(self, tree: syntax.Node, state: State, stdin: str | None, functions: bool = False) -> None:
-        self.report.ledger.expose(self.walk(tree, state, stdin).output + "".join(self._relayed))
+        outcome = self.walk(tree, state, stdin)
+        self.report.ledger.expose(outcome.output + "".join(self._relayed))
+        last = outcome.either or self._last
+        for call in list(self._traps.values()):
+            self.report.ledger.expose(super()._standard(replace(call, state=last or call.state)).output)
         for body, defined in list(self.defined.values()) if functions else ():
             self.report.ledger.expose(self.walk(body, defined.setting("@", [marks.UNKNOWN]), None).output)
 
     def _standard(self, call: Call) -> Outcome:
-        program = call.words[0]
+        program, self._last = call.words[0], call.state
+        if program == "trap":  # it runs at the end, when the variables that it uses have been set
+            self._traps[call.detail] = call
+            return Outcome(call.state, None)
         takes_value = any(map(blanks.has_value, call.words)) or (
             program not in ("cat", "tee") and blanks.has_value(call.stdin or "")
         )
@@ -68,6 +77,8 @@ class ScriptInterpreter(Interpreter):
             self._draft.muted = outer
 
     def _while(self, loop: syntax.While, state: State, stdin: str | None) -> Outcome:
+        if state.variables.get("@") == ("",) and _reads_options(loop.test):
+            return Outcome(state, state)
         self._selects = False  # a loop over the arguments is followed for two rounds only
         return super()._while(loop, state, stdin)
 
@@ -84,18 +95,44 @@ class ScriptInterpreter(Interpreter):
         self, subject: syntax.Word, arms: list[tuple[list[str], syntax.Node]], state: State
     ) -> list[syntax.Node] | None:
         """The arms that may run, or None for all."""
-        parameters = [part for part in subject if part]
-        if len(parameters) != 1 or not isinstance(parameter := parameters[0], syntax.Parameter):
-            return None
-        values = self.expander(state, None).texts(subject)
-        if len(values) != 1 or marks.is_pattern(value := values[0]):
-            return None
+        value = self._first_argument(subject, state)
         if value == blanks.ARGUMENTS[0]:
             self.cases.update((label, None) for labels, _ in arms for label in labels if not marks.is_pattern(label))
             return [arm for labels, arm in arms if any(map(marks.is_pattern, labels))]
-        if blanks.has_value(value) or (value != self._first and parameter.name != "1"):
+        if value is None:
             return None
         return [arm for labels, arm in arms if any(fnmatchcase(value, marks.shown(label)) for label in labels)][:1]
+
+    def _choice(self, choice: syntax.Choice, state: State, stdin: str | None) -> Outcome:
+        branches = []
+        for test, body in choice.branches:
+            passes = self._passes(test, state) if self._selects else None
+            branches += [(test, body)] * (passes is not False)
+            if passes:
+                break
+        return super()._choice(syntax.Choice(branches), state, stdin)
+
+    def _passes(self, test: syntax.Node, state: State) -> bool | None:
+        """The result of `[ "$1" = word ]`, and None for any other test."""
+        match test:
+            case syntax.Chain(links=[(_, syntax.Simple(words=[(program,), subject, (operator,), word, *end]))]):
+                is_plain = all(isinstance(part, str) and not marks.is_pattern(part) for part in word) and len(end) < 2
+                if program in ("test", marks.BRACKET) and operator in ("=", "==", "!=") and is_plain:
+                    value, wanted = self._first_argument(subject, state), "".join(map(str, word))
+                    if value == blanks.ARGUMENTS[0] and wanted:
+                        self.cases[wanted] = None
+                    return None if value is None else (value == wanted) != (operator == "!=")
+        return None
+
+    def _first_argument(self, subject: syntax.Word, state: State) -> str | None:
+        """Its value, if that is what the word is."""
+        parameters = [part for part in subject if part]
+        if len(parameters) != 1 or not isinstance(parameter := parameters[0], syntax.Parameter):
+            return None
+        value, *others = self.expander(state, None).texts(subject)
+        if others or marks.is_pattern(value) or (blanks.has_value(value) and value != blanks.ARGUMENTS[0]):
+            return None
+        return value if parameter.name == "1" or (value and value == self._first) else None
 
 
 def takes_arguments(tree: syntax.Node) -> bool:
@@ -103,12 +140,24 @@ def takes_arguments(tree: syntax.Node) -> bool:
     pending: list[object] = [tree]
     while pending:
         node = pending.pop()
-        if isinstance(node, syntax.Parameter) and (node.name in ("@", "*") or node.name.strip("0").isdecimal()):
+        if isinstance(node, syntax.Parameter) and (node.name in ("@", "*", "#") or node.name.strip("0").isdecimal()):
+            return True
+        if node == ("getopts",):
             return True
         if isinstance(node, list | tuple):
             pending += node
         elif is_dataclass(node) and not isinstance(node, syntax.Function):
             pending += [getattr(node, each.name) for each in fields(node)]
+    return False
+
+
+def _reads_options(test: syntax.Node) -> bool:
+    """Whether it is the test of a loop that runs only while arguments are left."""
+    match test:
+        case syntax.Chain(links=[(_, syntax.Simple(words=[("getopts",), _, _]))]):
+            return True
+        case syntax.Chain(links=[(_, syntax.Simple(words=[_, count, ("-gt" | "-ne",), ("0",), *end]))]):
+            return len(end) < 2 and any(isinstance(part, syntax.Parameter) and part.name == "#" for part in count)
     return False
 
 

@@ -1,4 +1,4 @@
-"""The tasks of a `package.json` or a justfile, as shell source."""
+"""The tasks of a `package.json`, a justfile or a Taskfile, as shell source."""
 
 import json
 import re
@@ -15,6 +15,22 @@ _JUST_PARAMETER = re.compile(r"""([+*]?)\$?([\w-]++)(?:=("[^"]*+"|'[^']*+'|\S++)
 _JUST_ALIAS = re.compile(r"alias[ \t]+([\w-]+)[ \t]*:=[ \t]*([\w-]+)")
 _JUST_VALUE = re.compile(r"\{\{([^{}]*+)\}\}")
 _QUOTED = re.compile(r""""([^"]*)"|'([^']*)'""")
+_TASK_VALUE = re.compile(r"\{\{[^{}]*+\}\}")
+_TASK_KEYS = (
+    "cmds",
+    "cmd",
+    "deps",
+    "desc",
+    "summary",
+    "dir",
+    "env",
+    "vars",
+    "sources",
+    "generates",
+    "status",
+    "silent",
+)
+_YAML_LINE = re.compile(r"(- ++)?(?:([\w:-]{1,100}):(?: ++|\Z))?(.*)", re.DOTALL)
 _LONGEST_VALUE = 256
 UNKNOWN_VALUE = "${_unknown_}"
 
@@ -83,6 +99,40 @@ def read_justfile(text: str) -> TaskFile:
             task.lines = [line.strip().lstrip("@-") for line in source.splitlines() if line.strip()]
     found.loose_lines = [_filled(line, {}, values).strip().lstrip("@-") for line in found.loose_lines]
     return found
+
+
+def read_taskfile(text: str) -> TaskFile:
+    """Read by its indentation, so that a fragment can be read too. Each task's other keys are passed over."""
+    found = TaskFile(first_task="default")
+    task = Task(lines=found.loose_lines)
+    key, key_depth, task_depth, block = "cmds", -1, 2, None
+    for line in text.splitlines():
+        depth, bare = len(line) - len(line.lstrip()), _TASK_VALUE.sub(UNKNOWN_VALUE, line.strip())
+        if not bare or bare.startswith("#"):
+            continue
+        if block is not None and depth > block:
+            task.lines[-1] += f"\n{bare}"
+            continue
+        listed, name, value = _YAML_LINE.fullmatch(bare).groups("")  # type: ignore[union-attr]  # it matches all
+        block, value = None, _unquoted(value)
+        if name and not listed and depth <= task_depth and name not in _TASK_KEYS:
+            task = found.tasks.setdefault(name, Task()) if depth else Task()
+            key, key_depth = "cmds", depth
+        elif name and not listed and (name in _TASK_KEYS or depth <= key_depth):
+            key, key_depth = name, depth
+        elif name and name not in ("task", "cmd", "defer"):
+            value = bare.lstrip("- ") if listed else ""
+        if key == "deps" or name == "task":
+            task.needs += re.findall(r"[\w:-]+", value)
+        elif value and key in ("cmds", "cmd"):
+            block = depth if value[0] in "|>" else None
+            task.lines.append("" if block is not None else value.strip("[]"))
+            task.loose = True
+    return found
+
+
+def _unquoted(value: str) -> str:
+    return (quoted[1] or quoted[2] or "") if (quoted := _QUOTED.fullmatch(value)) else value
 
 
 def _just_value(source: str) -> str:

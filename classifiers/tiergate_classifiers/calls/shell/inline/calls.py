@@ -91,6 +91,7 @@ class CallFinder:
         self._variables = dict(known)
         self._frames = [_Frame(Invocation(""))]
         self._last_name = ""
+        self._bound: Value | None = None  # after `as`, the value that the next name takes
         self._is_name = False  # the last operand was that name
 
     def read(self, code: str) -> None:
@@ -139,7 +140,11 @@ class CallFinder:
 
     def _name(self, name: str, called: bool) -> None:
         frame = self._frames[-1]
-        if name in ("in", "of") and not frame.target:
+        if self._bound is not None:
+            self._variables[name], self._bound = self._bound, None
+        elif name == "as" and self._language == "python" and frame.operand not in (None, _UNKNOWN):
+            self._bound, frame.operand = frame.operand, None
+        elif name in ("in", "of") and not frame.target:
             self._sign("=")
             if called:
                 self._sign("(")

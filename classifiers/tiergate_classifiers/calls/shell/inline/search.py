@@ -49,6 +49,12 @@ _MODULES = re.compile(
 _IMPORTED = [marks.FILE]  # the value of `require(..)`
 _DOTENV = [marks.UNKNOWN + "\0dotenv"]
 _ONLY_NAMES = re.compile(r"\b(?:list|sorted|len)\(dotenv_values\([^()]*+\)\)|dotenv_values\([^()]*+\)\.keys\(\)")
+# A function of the code's own that starts its first parameter as a command.
+_RUNNER = re.compile(
+    r"\b(?:(?:def|function) (\w{1,40})|const (\w{1,40}) = (?:async )?)\([*.]{0,3}(\w{1,40})\b.{0,400}?"
+    r"\b(?:subprocess\.\w{1,20}|os\.system|execSync|spawnSync|exec)\(\s{0,20}(?:list\(|shlex\.split\()?\3\b",
+    re.DOTALL,
+)
 _INTERESTING = re.compile(r"[(`]|system|exec|open|unlink|File")
 _WRITING_MODE = re.compile(r"[rbt]*[wax+][bt+]*|\+?>>?")
 
@@ -58,6 +64,8 @@ def search_code(code: str, language: str, call: Call) -> None:
     if _INTERESTING.search(code):
         with call.report.search():
             search = _Search(code, language, call)
+            if "dotenv/config" in code:
+                search.evaluate(Invocation("load_dotenv"))
             CallFinder(language, search.evaluate, call.report.spend, _own_names(call)).read(code)
 
 
@@ -81,6 +89,8 @@ class _Search:
         self._input = call.stdin or ""
         self._call = replace(call, stdin=None)
         self._code = code
+        has_processes = "subprocess" in code or "system(" in code or "child_process" in code
+        self._runners = {match[1] or match[2] for match in _RUNNER.finditer(code)} if has_processes else set()
         self._clouds = Clouds(code)
         self._databases = Databases(code, self._call)
         self._web = Web(code, self._call)
@@ -89,7 +99,7 @@ class _Search:
         owner, _, name = invocation.name.replace("::", ".").replace("->", ".").rpartition(".")
         name = name.lower().removesuffix("sync")
         first = next(iter(invocation.arguments or invocation.keywords.values()), [])
-        group = _GROUP.get(name, "")
+        group = "run" if invocation.name in self._runners else _GROUP.get(name, "")
         if self._clouds.in_use and (value := self._cloud(invocation)):
             return value
         if name in ("load_dotenv", "dotenv_values") or (name == "config" and self._is_dotenv(owner, invocation)):

@@ -39,6 +39,15 @@ def just(call: Call, args: Arguments) -> str:
     return output
 
 
+def task(call: Call, args: Arguments) -> str:
+    if args.has(*_ONLY_SHOWS, "-n", "-l", "-a") or is_put_off(call):
+        return apply(call, args)
+    output = apply(call, args)
+    names, overrides = _overrides(args.operands)
+    run_tasks(call, Tasks("task", args.of("read") or ["Taskfile.yml", "Taskfile.yaml"], names, (), overrides))
+    return output
+
+
 def named(call: Call, args: Arguments) -> str:
     """A runner whose files are not read. Each operand may be a task."""
     if args.program.effect in ("opaque", "none") and not args.has(*_ONLY_SHOWS, "-n", "-m", "-T"):
@@ -97,6 +106,11 @@ def package_scripts(call: Call, args: Arguments) -> str:
     if not is_put_off(call):
         _run_package(call, args, [marks.shown(word).partition(" ")[0] for word in args.operands], [])
     return apply(call, args)
+
+
+def package_shorthand(call: Call, args: Arguments) -> str:
+    """`npm:NAME`, which `concurrently` takes for `npm run NAME`."""
+    return call.run(["npm", "run", call.words[0].partition(":")[2], "--", *call.words[1:]])
 
 
 def python(call: Call, args: Arguments) -> str:
