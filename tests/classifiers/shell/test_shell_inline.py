@@ -33,7 +33,7 @@ CASES = {
     "loaded and printed": ("python", "load_dotenv()\nprint(os.environ['DB_PASSWORD'])", "protected"),
     "node loads and prints": ("node", "require('dotenv').config(); console.log(process.env)", "protected"),
     "loads another secret": ("python", "load_dotenv('/root/.aws/credentials')", "protected"),
-    "deletes remotely": ("python", "requests.delete('https://example.com/a/1', auth=login)", "deploy"),
+    "deletes remotely": ("python", "requests.delete('https://example.com/a/1', auth=login)", "upload"),
     "deletes an index": ("python", "requests.delete('http://localhost:9200/notes')", "destroy"),
     "node puts": ("node", "fetch('https://example.com', {method: 'PUT', body: readFileSync('a')})", "upload"),
     "options apart": (

@@ -210,6 +210,9 @@ PATHS = {
     "an argument": ("a.sh", 'rm -rf "$1"', "sh a.sh /tmp/x", "/tmp/x"),
     "an argument's folder": ("a.sh", 'cd "$1" && rm -rf out', "sh a.sh /tmp/x", "/tmp/x/out"),
     "an argument's default": ("a.sh", 'rm -rf "${1:-out}"', "sh a.sh", "out"),
+    "no default beside an argument": ("a.sh", 'rm -rf "${1:-out}"', "sh a.sh x", "x"),
+    "a later default": ("a.sh", 'rm -rf "$1" "${2:-out}"', "sh a.sh x", "out x"),
+    "make's folder": ("Makefile", "clean:\n\trm -r $(CURDIR)/out", "make", "out"),
     "a setting's default": ("a.sh", 'OUT="${OUT:-out}"\nrm -rf "$OUT"', "sh a.sh", "out"),
     "a setting": ("a.sh", 'OUT="${OUT:-out}"\nrm -rf "$OUT"', "OUT=src sh a.sh", "src"),
     "make's default": ("Makefile", "OUT ?= out\nclean:\n\t$(RM) -r $(OUT)", "make clean", "out"),
@@ -374,6 +377,7 @@ NAMES = {
         yarn deploy | pnpm --filter web run deploy | yarn workspace web deploy | bun run build-and-deploy
         mise run deploy | ./gradlew :web:deployProd | composer deploy | poe deploy | turbo run deploy
         ./deploy.sh prod | bash scripts/deploy_web.sh | ./tasks.sh deploy | make db-reset ENV=prod
+        DRY_RUN=1 ./deploy.sh; ./deploy.sh | DRY_RUN=1 make deploy; make deploy
         deno task deploy | pdm run deploy | make tf-destroy | yarn vercel deploy | nx run web:deploy
         npm run migrate:prod
     """,
@@ -385,7 +389,7 @@ NAMES = {
     "": """
         npm run build:release | npm run test:deploy | make release-notes | yarn deploy:check | make -n deploy
         npm run deploy -- --dry-run | DRY_RUN=1 ./release.sh | ./deploy.sh --help | ./deploy.sh status
-        ./build.sh release
+        ./build.sh release | python rollout.py | make infra-up | ./gradlew :deploy:jar
         ./gradlew assembleRelease | make deploy/app.o | npm run db:migrate | npm run test:db:reset | make deploy-local
         python test_deploy.py | python release_lock_issue.py | python publisher.py | npm install release | make reset
         npm run lint deploy | just --list deploy | npm run start:prod | mvn release:clean | cat deploy.sh | make db-up

@@ -19,7 +19,7 @@ _BUILT_IN = {
     "CXX": "c++",
     "AR": "ar",
     "SHELL": "/bin/sh",
-    "CURDIR": "$PWD",
+    "CURDIR": "$$PWD",
     **dict.fromkeys(("DESTDIR", "CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "LDLIBS", "MAKEFLAGS"), ""),
     "MAKEFILE_LIST": "Makefile",
 }

@@ -63,6 +63,7 @@ def _act(name: str, is_file: bool, remote: bool) -> Act | None:
     if not parts or (is_file and len(parts) > _MOST_FILE_WORDS):
         return None
     found = {group for group, known in vocabulary.items() if not known.isdisjoint(parts)}
+    found |= {"deploy"} if "shipping" in found and not is_file else set()
     mild = vocabulary["mild"].intersection(parts)
     if "deploy" in found and not is_file and parts[0] in vocabulary["deploy"]:
         mild -= vocabulary["places"]
@@ -76,7 +77,7 @@ def _act(name: str, is_file: bool, remote: bool) -> Act | None:
         return "deploy"
     if "changing" in found and remote and ("database" in found or "seed" in parts):
         return "deploy"
-    if "applying" in found and "remote" in found and vocabulary["applying"].isdisjoint({"up", "down"} & set(parts)):
+    if "applying" in found and "remote" in found:
         return "deploy"
     if "publish" in found or ("push" in parts and "artefacts" in found):
         return "publish"

@@ -94,6 +94,8 @@ class Notebook:
             # The order of a copy and a write is not known, so both count.
             for source in self._sources.get(path, ()):
                 summary.add(from_note(self.note(source, depth + 1)) if depth < _MOST_COPIES else doubt("a copy"))
+            for part in summary.parts.values() if path in self._sources else ():
+                part.whole = False
             self._revise(summary, kind, edits[start + 1 :])
         except Exception:  # writing a script is never held, so the fault waits until it is run
             summary = doubt("a script that is too complex to read")

@@ -1,12 +1,11 @@
-"""Adds to a call the facts of the script or the tasks that it starts."""
+"""Finds what is known of the script or the tasks that a call starts."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, get_args
 
-from tiergate_classifiers.calls.protected import holds_no_secret
+from tiergate_classifiers.calls.scripts.adoption import adopt
 from tiergate_classifiers.calls.scripts.blanks import Filling
 from tiergate_classifiers.calls.scripts.draft import Draft
 from tiergate_classifiers.calls.scripts.kinds import LONGEST_SCRIPT, Kind, kind_of, language_of
@@ -27,12 +26,12 @@ from tiergate_classifiers.calls.shell import marks
 from tiergate_classifiers.calls.shell.call import Call
 from tiergate_classifiers.calls.shell.state import State
 from tiergate_classifiers.calls.shell.syntax import UnreadableError
-from tiergate_classifiers.calls.shell.taint.environment import dumped
 
 if TYPE_CHECKING:
     from tiergate_classifiers.calls.scripts.drafting import Drafter
 
 _COST_OF_A_SCRIPT = 2_000  # from the command line's allowance, which so bounds how many are followed
+_RUNNING = "running scripts"  # kept among the variables, under a name that no variable can have
 _MOST_INCLUDES = 16
 _UNREAD = ("unreadable", "unknown_program")
 _NAMED_SETTINGS = ("DRY_RUN", "DRYRUN", "DRY", "ENV", "ENVIRONMENT", "STAGE", "APP_ENV", "NODE_ENV", "RAILS_ENV")
@@ -67,9 +66,7 @@ def run_script(call: Call, word: str, language: str, arguments: Sequence[str], h
 
         whole = _drafter(call, text).part(_kind(text, language), [marks.cleaned(text)], Given.by(call, arguments)).whole
     for path in () if call.remote else call.report.locate(word, call.state):
-        if not call.report.is_new(
-            ("script", path, call.state.cwds, has_text, len(call.report.facts.edits), *arguments)
-        ):
+        if (inner := _within(call, path, *arguments)) is None:
             return
         supplied = call.report.facts.scripts.get(path)
         summary = _noted(call, path, has_text or supplied is not None)
@@ -81,7 +78,7 @@ def run_script(call: Call, word: str, language: str, arguments: Sequence[str], h
         ways = list(summary.parts) if marks.is_pattern(first) else [ALWAYS, way]
         ways += [SOURCED] * (call.words[0] in ("source", "."))
         parts = [summary.parts[each] for each in ways if each in summary.parts]
-        _adopt(call, parts, summary, path, arguments)
+        _adopt_all(inner, parts, summary, path, arguments)
         whole = all(part.whole for part in parts) if parts else whole
     if not whole:
         _act(call, script_act(word, [*arguments, *_named_settings(call)]), word)
@@ -93,9 +90,8 @@ def run_tasks(call: Call, tasks: Tasks) -> bool:
     named = dict.fromkeys(tasks.names)
     found = False
     for cwd in () if call.remote else call.state.cwds:
-        here = replace(call, state=State((cwd,), call.state.variables))
-        asked = (*tasks.files, *tasks.names, *tasks.arguments, *tasks.overrides.items())
-        if not call.report.is_new(("tasks", cwd, len(call.report.facts.edits), *asked)):
+        asked = (*tasks.files, *tasks.names, *tasks.arguments, *map("=".join, tasks.overrides.items()))
+        if (here := _within(replace(call, state=State((cwd,), call.state.variables)), *asked)) is None:
             return True
         path, summary = _task_summary(here, tasks)
         if summary.parts:
@@ -120,9 +116,17 @@ def known_statements(call: Call, word: str) -> str:
         summary = _noted(call, path, supplied is not None)
         if supplied is not None:
             summary.add(_drafter(call, supplied).summary("sql", marks.unmarked(supplied)))
-        _adopt(call, summary.parts.values(), summary, path, ())
+        _adopt_all(call, summary.parts.values(), summary, path, ())
         found += [statement for part in summary.parts.values() for statement in part.statements]
     return ";\n".join(found)
+
+
+def _within(call: Call, *started: str) -> Call | None:
+    """The call as the commands of what it starts see it. None if it is one of those itself, and so adds nothing."""
+    key = "\0".join((*call.state.cwds, *started))
+    running = call.state.variables.get(_RUNNING, ())
+    call.report.spend(len(key) + len(running) + len(call.state.variables))
+    return None if key in running else replace(call, state=call.state.setting(_RUNNING, (*running, key)))
 
 
 def _act(call: Call, act: Act | None, name: str) -> None:
@@ -142,13 +146,15 @@ def _noted(call: Call, path: str, has_text: bool) -> Summary:
     report = call.report
     facts = report.facts
     if not facts.edits and not facts.transfers:
-        return Summary() if has_text else from_note(facts.memory.recall(key_of(path)))
+        note = "" if has_text else facts.memory.recall(key_of(path))
+        report.spend(len(note) // 8)
+        return from_note(note)
     report.spend(4 * (len(facts.edits) + len(facts.transfers)))
     notebook = Notebook(facts, report.workdir, report.home)
     if has_text and not notebook.is_revised(path) and (path in report.files or not notebook.is_changed(path)):
         return Summary()
     note = notebook.note(path)
-    report.spend(notebook.spent // 4)
+    report.spend(notebook.spent // 4 + len(note) // 8)
     return from_note(note)
 
 
@@ -264,7 +270,9 @@ def _run_known_tasks(
     reached = _reached(summary, _with_hooks(tasks))
     keys = [ALWAYS, *reached, *(name + WITH_ARGUMENTS for name in tasks.names if tasks.arguments)]
     keys += [SOME_TASK] * (not tasks.names or not all(map(is_mild, tasks.names)))
-    _adopt(call, [summary.parts[key] for key in keys if key in summary.parts], summary, path, tasks.arguments, tasks)
+    _adopt_all(
+        call, [summary.parts[key] for key in keys if key in summary.parts], summary, path, tasks.arguments, tasks
+    )
     parts = summary.parts
     if tasks.kind != "npm":
         named.update((name, None) for name in reached if "." not in name)
@@ -274,7 +282,7 @@ def _run_known_tasks(
         whole.update(name for name in reached if name in parts)
 
 
-def _adopt(
+def _adopt_all(
     call: Call, parts: Iterable[Part], summary: Summary, path: str, arguments: Sequence[str], tasks: Tasks | None = None
 ) -> None:
     variables = call.state.variables
@@ -284,44 +292,4 @@ def _adopt(
     cwds = [path.rpartition("/")[0] or "/"] if tasks and tasks.kind != "make" else call.state.cwds
     for part in parts:
         for cwd in cwds:
-            _adopt_part(call, part, Filling(cwd, path, call.report.home, arguments, settings))
-
-
-def _adopt_part(call: Call, part: Part, filling: Filling) -> None:
-    report, facts = call.report, call.report.facts
-    report.spend(100 + sum(len(each) for each in filling.arguments) * (1 + len(part.later)))
-    for use in part.paths:
-        path = filling.path(use.path)
-        report.spend(20 + len(path))
-        use = replace(use, path=marks.shown(path), glob=use.glob or marks.is_pattern(path))
-        facts.paths.append(replace(use, safe=True) if holds_no_secret(use, facts.workdir) else use)
-        if use.access == "delete" and marks.is_unknown(path):
-            call.effect("unknown_target")
-    for effect in part.effects:
-        report.spend(20 + len(effect.detail))
-        attributes = {
-            name: marks.shown(filling.path(value) if _is_path(name, value) else filling.text(value))
-            for name, value in effect.attributes.items()
-        }
-        report.effect(effect.kind, marks.shown(filling.text(effect.detail)), attributes)
-    report.spend(20 * (len(part.hosts) + len(part.packages) + len(part.restricted) + len(part.secrets)))
-    facts.hosts += [use for use in part.hosts if report.is_new(use)]
-    facts.restricted += [work for work in part.restricted if report.is_new(work)]
-    facts.secrets += [use for use in part.secrets if report.is_new(use)]
-    if part.makes_folders:
-        facts.commands.append(["mkdir"])
-    if part.shows_environment:
-        report.ledger.expose(dumped(call.state.variables, report))
-    for package in part.packages:
-        call.install(package)
-    for later in part.later:
-        report.spend(200 + len(call.state.variables))
-        variables = {name: (filling.text(value),) for name, value in later.variables.items()}
-        state = State((filling.path(later.cwd),), {**call.state.variables, **variables})
-        stdin = later.stdin and filling.text(later.stdin)
-        with report.search() if later.loose else nullcontext():
-            report.ledger.expose(replace(call, state=state, stdin=stdin).run(filling.words(later.words)))
-
-
-def _is_path(name: str, value: str) -> bool:
-    return name in ("folder", "path") and value.startswith("/")
+            adopt(call, part, Filling(cwd, path, call.report.home, arguments, settings))

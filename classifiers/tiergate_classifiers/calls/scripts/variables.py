@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from tiergate_classifiers.calls.shell import marks
 
 _DEFAULT = re.compile(r"\$\{([A-Za-z_]\w*+):?[-=](?:([\w./:@%+=-]*+)\}|)")
+# Their values are in `@`. That they are set makes `${1:-x}` take its default only if there is no such argument.
+_POSITIONS = dict.fromkeys("123456789", ("",))
 
 
 def defaults(text: str) -> dict[str, str | None]:
@@ -23,4 +25,5 @@ def own_variables(
 ) -> dict[str, tuple[str, ...]]:
     """A variable with a default is taken to be unset, unless the caller has set it."""
     unset = dict.fromkeys(defaults(text), ("",)) if "${" in text else {}
+    unset |= _POSITIONS if "${" in text else {}
     return {**unset, **inherited, "0": (path,), "BASH_SOURCE": (path,), "@": (marks.SPLIT.join(arguments),)}

@@ -37,7 +37,7 @@ class Web:
             effects = effects_of(Request(method, marks.shown(url), host, self._body(invocation)), self._call.detail)
             self._call.contact(url, "fetch" if effects is None else "send", uploads=False)
             for effect in effects or ():
-                is_real = self._has_data or (effect.kind != "upload" and self._has_credentials)
+                is_real = self._has_data or ((method == "DELETE" or effect.kind != "upload") and self._has_credentials)
                 if is_real or is_loopback(host.host):
                     self._call.effect(effect.kind, **effect.attributes)
 

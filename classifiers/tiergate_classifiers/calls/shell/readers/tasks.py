@@ -52,7 +52,8 @@ def named(call: Call, args: Arguments) -> str:
     """A runner whose files are not read. Each operand may be a task."""
     if args.program.effect in ("opaque", "none") and not args.has(*_ONLY_SHOWS, "-n", "-m", "-T"):
         for name in _overrides([*args.of("setting"), *args.operands])[0]:
-            name_task(call, name.partition("[")[0], call.words[1:])
+            # Gradle's `:project:task`, and Rake's `task[argument]`.
+            name_task(call, name.rpartition(":")[2] if name[:1] == ":" else name.partition("[")[0], call.words[1:17])
     return apply(call, args)
 
 
