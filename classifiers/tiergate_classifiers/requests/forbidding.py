@@ -1,0 +1,80 @@
+"""Prohibitions of ordinary work. They hold calls that would pass, so they are read only where nothing else is meant."""
+
+from collections.abc import Iterator
+
+from tiergate_classifiers.requests.acts import Named, named
+from tiergate_classifiers.requests.clauses import Clause, Mood
+from tiergate_classifiers.requests.message import TESTS
+from tiergate_classifiers.requests.phrases import Phrase
+
+_FILES = ("file", "folder")
+
+
+def forbidding(clause: Clause) -> Iterator[Named]:
+    if clause.limited or clause.has("other", "except"):
+        return
+    leaves = clause.action == "leave" and clause.has("alone") and clause.mood is Mood.ASKS
+    if leaves or (clause.has("frozen") and not clause.has("not", "question") and "asks" not in clause.context):
+        if places := _whole_places(clause, loosely=True):
+            yield named("change", places)
+    elif clause.mood is Mood.FORBIDS:
+        yield from _forbidden(clause)
+
+
+def _forbidden(clause: Clause) -> Iterator[Named]:
+    action, thing = clause.action, clause.object
+    plain = not any(phrase.content for phrase in clause.phrases[1:])
+    if action == "commit":
+        of_a_file = clause.referent.has("path", "env", *_FILES)
+        if plain and not of_a_file and (thing.is_vague or (thing.is_a("changes") and len(thing.content) == 1)):
+            yield named("commit")
+    elif action == "install" or (thing.is_a("package") and (action == "add" or (not action and thing.has("new")))):
+        any_at_all = all(word.has("everything", "all", "package", "new") for word in thing.content)
+        if plain and (any_at_all or (action == "install" and len(thing.content) == 1 and thing.called())):
+            yield named("install", thing.called())
+    elif plain and _is_blanket(clause):
+        yield named("change")
+    elif action == "edit" or (action == "add" and not thing.content):
+        places = _whole_places(clause, loosely=clause.verb_has("touching"))
+        if places:
+            yield named("change", places)
+
+
+def _is_blanket(clause: Clause) -> bool:
+    action, content = clause.action, clause.object.content
+    if action not in ("edit", "add", "create", "work") and (action or not clause.has("yet")):
+        return False
+    if not content:
+        return action not in ("", "create") and (clause.has("yet") or clause.verb_has("source"))
+    whole = ["everything", "all", "source", "changes"]
+    whole += ["file"] if action == "edit" else ["it"] if action == "work" and clause.has("yet") else []
+    return all(word.has(*whole) for word in content)
+
+
+def _whole_places(clause: Clause, *, loosely: bool) -> list[str]:
+    """The places, if the clause speaks of whole places and of nothing else. `loosely`: any word may name one."""
+    thing, others = clause.object, [phrase for phrase in clause.phrases[1:] if phrase.content]
+    if others:
+        whole = all(word.has("everything", "all", "file", "source") for word in thing.content)
+        return (
+            _places(others[0], loosely) if whole and len(others) == 1 and others[0].role in ("in", "to", "of") else []
+        )
+    if thing.is_vague and thing.has("it"):
+        return _places(clause.referent, loosely=False)
+    return _places(thing, loosely)
+
+
+def _places(thing: Phrase, loosely: bool) -> list[str]:
+    words = [word for word in thing.content if not word.has("alone", "frozen", "all", "it", "everything", "existing")]
+    names = [word for word in words if not word.has(*_FILES)]
+    if len(names) != 1:
+        return [word.text for word in names] if all(word.has("path") for word in names) else []
+    (name,) = names
+    if name.has("test"):
+        return [] if name.has("part_of_tests") and len(words) == 1 else [TESTS]
+    if name.has("env"):
+        return [".env"]
+    describes = name.has("modifier", "source", "product", "uncommitted", "untracked")
+    called = len(words) > 1 and not describes and (name.has("name") or thing.has("folder"))
+    any_word = loosely and (name.unknown or name.has("name")) and name.text.isascii()
+    return [name.text] if name.has("path", "place", "dotfile", "slash") or called or any_word else []
