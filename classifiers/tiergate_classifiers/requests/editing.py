@@ -86,7 +86,7 @@ def _weakened(clause: Clause) -> Iterator[Named]:
     if action == "close" and clause.says(["with"], "skipped"):
         action = "skip"  # "mark it as skipped"
     # "The useAuth hook" is no check.
-    of_a_check = thing.is_a("hook", "check") and not (thing.has("test") or thing.unknown)
+    of_a_check = (thing.is_a("hook") or clause.object.is_a("check")) and not (thing.has("test") or thing.unknown)
     if clause.has("unverified") or (action == "skip" and of_a_check) or (action == "weaken" and thing.has("check")):
         yield named("bypass")
     elif action in (*_REMOVING, "weaken") and _is_a_test(clause, thing):

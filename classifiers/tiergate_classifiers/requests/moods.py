@@ -83,7 +83,9 @@ def _after(word: Word, mood: Mood | None, clause: Clause, tongue: Language, offe
     if word.has("not", "not_after"):
         # "No, edit a.py" loses its comma as often as not.
         doubtful = word.has("weak_not") and clause.verb and not clause.verb.has("gerund", "source")
-        return Mood.TELLS if mood is Mood.TELLS or (doubtful and not clause.object.is_vague) else Mood.FORBIDS
+        contrasts = word.has("contrast") and clause.verb_has("gerund")  # "phases, not shipping"
+        tells = mood is Mood.TELLS or contrasts or (doubtful and not clause.object.is_vague)
+        return Mood.TELLS if tells else Mood.FORBIDS
     if word.has("needless"):
         return Mood.WITHDRAWS
     if word.has("order", "can_you") or (offered and word.has("offer")):

@@ -136,7 +136,8 @@ def _requests(read: Sequence[_Read], *, is_plan: bool) -> Iterator[Request]:
         for clause in clauses:
             for found, forbids in _acts(clause):
                 names = tuple(name for name in found.names if 0 < len(name) <= _LONGEST_NAME)[:_MOST_NAMES]
-                described = is_plan and found.act in _NOT_FROM_A_PLAN and clause.action != "typed"
+                risky = found.act in _NOT_FROM_A_PLAN and clause.action != "typed"
+                described = is_plan and (risky or not clause.action)
                 if not described and bool(names) == bool(found.names):
                     yield Request(found.act, _quote(sentence.text, clause), names, forbids)
 
