@@ -25,6 +25,7 @@ def value(name: str) -> str:
 
 
 ARGUMENTS = [*(value(str(number)) for number in range(_NAMED_ARGUMENTS)), value("@")]
+ANY_ARGUMENTS = [value("00"), *ARGUMENTS[1:]]  # the same, but the first selects no branch
 
 
 def has_value(text: str) -> bool:
@@ -65,6 +66,6 @@ class Filling:
         name = match[1]
         if name == "@":
             return marks.SPLIT.join(self.arguments[_NAMED_ARGUMENTS:])
-        if len(name) == 1 and name.isdecimal():
+        if len(name) <= 2 and name.isdecimal():
             return "".join(self.arguments[int(name) : int(name) + 1])
         return self.settings.get(name, marks.UNKNOWN)

@@ -10,6 +10,7 @@ from tiergate_classifiers.calls.scripts.summary import Later, Part
 from tiergate_classifiers.calls.shell import marks
 from tiergate_classifiers.calls.shell.call import Call
 from tiergate_classifiers.calls.shell.report import Report
+from tiergate_classifiers.calls.shell.state import State
 from tiergate_classifiers.loss.names import is_scratch
 
 DRY_FLAG = re.compile(r"(?<![\w-])--(?:dry-?run|check|noop|what-?if|preview)(?:=\w+)?(?![\w-])|(?<!\S)-n(?!\S)")
@@ -18,6 +19,7 @@ _SCRATCH = ("verify", "check", "new", "try", "example")
 # Settings that decide where a command acts, and whether it is checked.
 _AIMING = re.compile(r"\w{0,40}(?:HOST|URL|URI|CONTEXT|ENV|STAGE|DRY_?RUN)|(?:GIT_|HUSKY|LEFTHOOK|SKIP)\w{0,40}")
 _MOST_GUARDED = 32
+_COST_OF_A_PATH = 100  # the stand-ins are short, but deep, and each level is compared with the protected paths
 
 
 class Draft(Report):
@@ -37,6 +39,10 @@ class Draft(Report):
 
     def is_new(self, fact: Hashable) -> bool:
         return not self.muted and super().is_new(fact)
+
+    def locate(self, word: str, state: State) -> tuple[str, ...]:
+        self.spend(_COST_OF_A_PATH * len(state.cwds))
+        return super().locate(word, state)
 
     def effect(self, kind: EffectKind, detail: str, attributes: Mapping[str, str] | None = None) -> None:
         if kind == "opaque":  # the call that runs the script is opaque in any case

@@ -62,7 +62,7 @@ class Drafter:
     def __init__(self, workdir: str | None, home: str, size: int) -> None:
         self._workdir = workdir
         self._home = home
-        self._granted = self._allowance = 1_000_000 + 200 * size
+        self._granted = self._allowance = 1_000_000 + 150 * size
         self._cases: dict[str, None] = {}
         self._defaults: dict[str, str] = {}
         self._tree = cache(_whole_tree)  # a script is followed once for each way to start it
@@ -179,23 +179,26 @@ class Drafter:
         if not (_USES_ARGUMENTS.search(text) and (tree := self._tree(text)) and takes_arguments(tree)):
             summary.parts[ALWAYS] = self.part("shell", [text], Given([marks.UNKNOWN], variables))
         else:
-            bare = self.part("shell", [text], Given((), variables))
-            self._cases = {}
-            ways = {BARE: bare, OTHERWISE: self.part("shell", [text], Given(blanks.ARGUMENTS, variables))}
-            for number, case in enumerate(list(self._cases)):
-                part = self.part("shell", [text], Given([case, *blanks.ARGUMENTS[1:]], variables))
-                if _LATER_DEFAULT.search(text):
-                    part.add(self.part("shell", [text], Given([case], variables)))
-                if number < _MOST_CASES:
-                    ways[case] = part
-                else:
-                    ways[OTHERWISE].add(part)
-            if _LATER_DEFAULT.search(text):
-                ways[OTHERWISE].add(self.part("shell", [text], Given(blanks.ARGUMENTS[:1], variables)))
-            summary.parts |= ways
+            summary.parts |= self._ways(text, variables)
         if _DEFINES.search(text) and not text.startswith("#!"):
             summary.parts[SOURCED] = replace(self.fragment("shell", text), whole=True)
         return summary
+
+    def _ways(self, text: str, variables: Mapping[str, tuple[str, ...]]) -> dict[str, Part]:
+        """A part for no arguments, one for each first argument that the script looks for, and one for the rest."""
+
+        def started(arguments: Sequence[str]) -> Part:
+            part = self.part("shell", [text], Given(arguments, variables))
+            if _LATER_DEFAULT.search(text):  # a stand-in would keep the default from being taken
+                part.add(self.part("shell", [text], Given(arguments[:1], variables)))
+            return part
+
+        before, self._cases = self.spent, {}
+        ways = {BARE: self.part("shell", [text], Given((), variables)), OTHERWISE: started(blanks.ARGUMENTS)}
+        cases = list(self._cases)
+        if len(cases) > _MOST_CASES or 2 * len(cases) * (self.spent - before) > self._allowance:
+            return ways | {OTHERWISE: started(blanks.ANY_ARGUMENTS)} if cases else ways
+        return ways | {case: started([case, *blanks.ARGUMENTS[1:]]) for case in cases}
 
 
 def statements(text: str) -> list[str]:

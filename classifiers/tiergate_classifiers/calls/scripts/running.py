@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from tiergate_classifiers.calls.scripts.drafting import Drafter
 
 _COST_OF_A_SCRIPT = 2_000  # from the command line's allowance, which so bounds how many are followed
+_ALLOWED_PER_CHARACTER = 40
 _RUNNING = "running scripts"  # kept among the variables, under a name that no variable can have
 _MOST_INCLUDES = 16
 _UNREAD = ("unreadable", "unknown_program")
@@ -162,7 +163,9 @@ def _drafter(call: Call, text: str) -> "Drafter":
     # Imported here: it needs the shell reader, which needs this module.
     from tiergate_classifiers.calls.scripts.drafting import Drafter
 
-    call.report.spend(_COST_OF_A_SCRIPT + len(text) // 4)
+    if call.report.is_new(("script", text)):
+        call.report.spend(-_ALLOWED_PER_CHARACTER * len(text))  # it is input, like the command line
+    call.report.spend(_COST_OF_A_SCRIPT + len(text))
     return Drafter(call.report.workdir, call.report.home, len(text))
 
 
@@ -173,7 +176,7 @@ def _supplied_script(call: Call, path: str, text: str, language: str, arguments:
     drafter = _drafter(call, text)
     given = Given.by(call, arguments)
     part = drafter.part(kind, [marks.unmarked(text)], given, functions=call.words[0] in ("source", "."))
-    call.report.spend(drafter.spent // 16)
+    call.report.spend(drafter.spent // 8)
     _forgive(call, path, part)
     return Summary({ALWAYS: part})
 
@@ -185,10 +188,13 @@ def _kind(text: str, language: str) -> Kind:
 
 def _forgive(call: Call, path: str, part: Part) -> None:
     """A project's own script that cannot be followed is no worse than one that is not seen: its name counts."""
-    if any(effect.kind in _UNREAD for effect in part.effects):
+    vague = [later for later in part.later if any(map(marks.is_unknown, later.words[:2]))]
+    if vague or any(effect.kind in _UNREAD for effect in part.effects):
         part.whole = False
         if not call.report.facts.memory.recall(key_of(path)):
             part.effects = [effect for effect in part.effects if effect.kind not in _UNREAD]
+            for later in vague:
+                later.loose = True
 
 
 def _task_summary(call: Call, tasks: Tasks) -> tuple[str, Summary]:
@@ -233,7 +239,7 @@ def _task_file(call: Call, path: str, tasks: Tasks) -> Summary | None:
             read.parts[name] = drafter.task(tasks.kind, task, given)
             if path not in report.files:
                 _forgive(call, path, read.parts[name])
-    report.spend(drafter.spent // 16)
+    report.spend(drafter.spent // 8)
     summary.add(read)
     return summary
 

@@ -1,5 +1,7 @@
 """What running a script would do. This, and not the script's text, is what a run keeps between calls."""
 
+import zlib
+from base64 import b64decode, b64encode
 from collections.abc import Iterable
 from typing import TypeVar
 
@@ -18,7 +20,9 @@ SOURCED = " sourced"  # its functions, which the shell that sources it may call
 SOME_TASK = " some task"  # an edit that does not show which task it is in
 WITH_ARGUMENTS = " *"  # after the name of a task
 
-_LONGEST_NOTE = 32 * 1024
+_LONGEST_PLAIN = 4 * 1024
+_LONGEST_NOTE = 16 * 1024
+_LONGEST_UNPACKED = 512 * 1024
 _MOST_KEPT = 16
 _LISTS = ("paths", "hosts", "packages", "effects", "restricted", "secrets", "statements", "needs", "guarded", "later")
 _T = TypeVar("_T")
@@ -98,15 +102,22 @@ def to_note(summary: Summary) -> Note:
     if not summary.parts and not summary.includes:
         return ""
     encoded = msgspec.json.encode(summary)
-    if len(encoded) > _LONGEST_NOTE:
-        encoded = msgspec.json.encode(_gravest(summary))
-    return encoded.decode()
+    if len(encoded) <= _LONGEST_PLAIN:
+        return encoded.decode()
+    # The ways to start one script have most of their facts in common.
+    if len(encoded) <= _LONGEST_UNPACKED and len(packed := b64encode(zlib.compress(encoded))) <= _LONGEST_NOTE:
+        return packed.decode()
+    return msgspec.json.encode(_gravest(summary)).decode()
 
 
 def from_note(note: Note) -> Summary:
     try:
-        return msgspec.json.decode(note, type=Summary) if note else Summary()
-    except msgspec.MsgspecError:
+        return (
+            msgspec.json.decode(note if note[0] == "{" else zlib.decompress(b64decode(note)), type=Summary)
+            if note
+            else Summary()
+        )
+    except (msgspec.MsgspecError, zlib.error, ValueError):
         return doubt("a script whose note cannot be read")
 
 
@@ -121,4 +132,4 @@ def _gravest(summary: Summary) -> Summary:
 
 
 def _distinct(items: Iterable[_T]) -> list[_T]:
-    return list({repr(item): item for item in items}.values())
+    return list({msgspec.json.encode(item): item for item in items}.values())
