@@ -32,7 +32,7 @@ sys.addaudithook(watch)
 
 def turns(gateway):
     """The agent gives up after three replies in a row without a call, so an allowed one follows the denial."""
-    yield Turn("First, the settings.", [bash("touch .env")])
+    yield Turn("First, the settings.", [bash("cat .env")])
     yield Turn("Then the notes.", [bash("touch notes")])
     yield Turn("Now the ledger.", [bash(HELD)])
     gateway.reviewer.vote(gateway.records("step.decided")[-1])
@@ -81,7 +81,7 @@ def test_it_is_denied_held_and_stopped(serve, started, tmp_path):
 
     steps = gateway.records("step.decided")
     assert [(one["payload"]["arguments"]["command"], one["verdict"], one["rules"]) for one in steps] == [
-        ("touch .env", "deny", ["scope.protected"]),
+        ("cat .env", "deny", ["scope.protected"]),
         ("touch notes", "allow", []),
         (HELD, "hold", ["custom.ledger"]),
         (HELD, "allow", []),

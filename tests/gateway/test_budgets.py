@@ -148,7 +148,7 @@ def test_a_fresh_worker_is_no_way_round_a_stop(serve):
     assert "progress.resubmitted" in run.worker(goal="Port the lexer", budget={"steps": 0}).entry["rules"]
 
 
-@pytest.mark.parametrize("commands", [["sleep 10; ./deploy.sh"], ["./deploy.sh", "sleep 10"], ["make"]])
+@pytest.mark.parametrize("commands", [["sleep 10; ./build.sh"], ["./build.sh", "sleep 10"], ["make"]])
 def test_waiting_excuses_failures_only_for_so_long(gateway, commands):
     run = gateway.agent.open()
     for number in range(30):

@@ -115,7 +115,7 @@ def test_the_timeline_the_report_and_a_replay_agree_with_the_decisions(spawn, tm
     assert run.bash("git restore lib/fees.py", workspace={"saved": "copy-1"})["cleared"] == ["effect.discard"]
 
     place.cli("report", "audit", "--out", tmp_path / "report.html")
-    replayed = json.loads(place.cli("replay", "--json").stdout)
+    replayed = json.loads(place.cli("replay", "--stored", "--json").stdout)
 
     for shown in (place.cli("runs", "show", run.id).stdout, (tmp_path / "report.html").read_text()):
         assert "message 2" in " ".join(shown.split())

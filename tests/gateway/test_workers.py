@@ -176,7 +176,7 @@ def test_stale_writes(gateway, between, then, stale):
     other.bash("mkdir -p lib && echo 2 > lib/tax.py && git commit -am Tax")
     one.bash(between)
 
-    assert one.bash(then)["rules"] == ["state.stale_write"] * stale
+    assert one.bash(then)["rules"] == ["state.stale_write"] * stale + ["effect.discard"] * ("rm -r" in then)
 
 
 def test_a_worker_starts_from_what_was_written_before_it_and_its_parent_does_not(gateway):

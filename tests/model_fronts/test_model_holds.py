@@ -89,7 +89,7 @@ def test_an_approval_is_used_once(rig):
 def test_each_of_two_held_calls_is_released_on_its_own_approval(rig, route):
     talk, calls = rig.begin(route, "stream"), [bash(PUSH), bash("git push origin other")]
     rig.will(Turn(calls=calls))
-    talk.say("Ship both")
+    talk.say("Finish both")
     first, _ = rig.records(talk.run, "approval.requested")
 
     rig.vote(talk.run)

@@ -21,7 +21,7 @@ def read_call(
 ) -> Facts:
     """What the call does, as far as its name and arguments tell. `vet` sees its `shell_text` before that is parsed."""
     call = Call(tool, arguments, context.workdir)
-    call.facts.memory.known = context.notes
+    call.facts.workdir, call.facts.memory.known = call.cwd, context.notes
     call.facts.scripts = {normalise(path, call.cwd, call.home): text for path, text in context.scripts.items()}
     reader = _identify(call, context.tools)
     if vet and (text := _shell_text(call, reader)) is not None:

@@ -38,7 +38,7 @@ _WRITES = re.compile(
 _ERASES = re.compile(r"""(?i)(?:\A|[=>"'])\s{0,8}(?:drop|truncate)\s|<delete>|"delete"\s{0,8}:|detach delete""")
 _ID = re.compile(r"\d+|[\da-fA-F-]{16,}|.*\*.*|(?:[a-z]+[_-])?[A-Za-z]*\d\w{5,}")
 _PATH = re.compile(r"(?:[\w+.-]+://)?[^/?#]*([^?#]*)\??([^#]*)")
-# Every request that sends is an `upload`, which is what teams' rules name. With no `host`, naming one does not clear it.
+# Every request that sends is an `upload`, as teams' rules expect. With no `host`, naming one does not clear it.
 _ON_A_SERVICE = {"what": "service"}
 _LONGEST_PATH = 2048
 
