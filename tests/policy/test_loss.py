@@ -132,6 +132,17 @@ AFTER = {
     "one that it only wrote into": ([ran("touch notes/a.md")], "rm -r notes", DISCARD),
     "a scratch folder that it filled": ([ran("touch repro_fees/a.py")], "rm -r repro_fees", "allow"),
     "one that took in somebody's files": ([ran("mkdir old"), ran("mv lib/a.py old/")], "rm -r old", DISCARD),
+    "a folder that was only renamed": ([ran("mv lib source")], "rm -r source", DISCARD),
+    "a file that its script changed": (
+        [tool("write_file", path="fix.py", content="name = 'lib/fees.py'\nopen(name, 'w')"), ran("python fix.py")],
+        "git restore lib/fees.py",
+        "allow",
+    ),
+    "or that it replaced with its own": (
+        [ran("touch new.py"), ran("mv new.py lib/fees.py")],
+        "git restore lib/fees.py",
+        "allow",
+    ),
     "a copy": ([ran("cp -r lib lib_before")], "rm -r lib_before", "allow"),
     "a clone": ([ran("git clone https://example.com/a.git upstream")], "rm -rf upstream", "allow"),
     "a branch that the run made": ([ran("git switch -c trial")], "git branch -D trial", "allow"),

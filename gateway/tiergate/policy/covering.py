@@ -229,7 +229,8 @@ class Covering:
             if name and named(said):
                 return True
             # "The users table" limits a request, but a database's file need not be called what its user calls it.
-            limited = any(map(is_identifier, others)) or (bool(others and name) and path is None and what != "volume")
+            described = bool(others and name) and path is None and others.isdisjoint(words(name))
+            limited = described or any(map(is_identifier, others))
             return not limited and not kinds.isdisjoint({what, *_ALSO_CALLED.get(what, ())})
 
         by_path = named if what != "repository" else lambda said: ".git" in said.names

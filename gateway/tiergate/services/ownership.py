@@ -64,7 +64,7 @@ class Ownership:
                 new = writes and use.path not in patched and names.is_scratch(folder.rpartition("/")[2])
                 self._see(folder, "made" if new else "old")
         for path in (*lost, *(end for move in self._moves for end in move)):
-            self._want([_fixed(path), *self._folders(_fixed(path))])
+            self._want([path, _fixed(path), *self._folders(_fixed(path))])
 
     def of_sight(self, sight: Sight) -> None:
         for path in (*sight.changed, *sight.untracked, *sight.listed):
@@ -92,12 +92,12 @@ class Ownership:
     def noted(self, found: Found) -> Noted:
         first = [self._mark(path, origin) for path, origin in self._seen.items() if self._digests[path] not in found]
         # Somebody's files that are moved into the run's folder would be lost with it.
-        taken_in = (target for source, target in self._moves if not self._is_made(_fixed(source), found))
-        latest = [self._mark(each, "old") for path in taken_in for each in (_fixed(path), *self._folders(_fixed(path)))]
-        return Noted(first, latest)
+        taken_in = [_fixed(target) for source, target in self._moves if not self._is_own(_fixed(source), found)]
+        around = [folder for path in taken_in for folder in self._folders(path)]
+        return Noted(first, [self._mark(path, "old") for path in dict.fromkeys((*taken_in, *around))])
 
     def _is_own(self, path: str, found: Found) -> bool:
-        return found.get(self._digests[path]) == "changed" or self._is_made(path, found)
+        return self._origin(path, found) == "changed" or self._is_made(path, found)
 
     def _is_made(self, path: str, found: Found) -> bool:
         around = (path, *self._folders(path))

@@ -42,6 +42,7 @@ _JS_TEST = re.compile(r"\.(?:test|spec|d)\.[cm]?[jt]s\Z")
 _OF_INTEREST = re2.compile(
     rb"(?i)subprocess|child_process|execa|\bsystem\b|popen|\bexec(?:v|l|sync|file)|shell_exec|passthru|spawn|\$`"
     rb"|rmtree|rimraf|unlink|rmdir|\brm(?:sync|_rf?|_f)?\b|os\.(?:remove|rename|replace)|shutil|fileutils|deno\."
+    rb"|(?:^|[^.\w])open\(|(?:read|write)_(?:text|bytes)\(|(?:write|append)file"
     rb"|(?:open|path|file|filesync|file_\w+_contents|read_\w+|to_\w+|stream)\(\s*[rf]?[\"'`]"
     rb"|[\"'`/]\.(?:env|ssh|aws|n[ep][tm]rc|git\b)|[\"'`](?:~|\.\./\.\./\.\./|/(?:etc|home|root|usr|var|opt|srv)\b)"
     rb"|dotenv|print\S{0,40}environ|log\S{0,40}process\.env|\.home\(|homedir|[\"'`]https?://"
