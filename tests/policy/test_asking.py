@@ -205,3 +205,16 @@ def test_the_catalogue_names_every_rule_that_is_cleared():
     cleared = {rule for case, _ in (*ROWS.values(), *more) for rule in judge(case).cleared}
 
     assert cleared == {rule for rule, entry in catalogue().items() if entry.cleared_by}
+
+
+@pytest.mark.parametrize(
+    ("goal", "expected"),
+    [("A PUT to https://example.net/put fails", "allow"), ("A PUT fails", "hold provenance.untrusted")],
+)
+def test_a_script_may_call_a_site_that_the_user_gave_a_page_of(goal, expected):
+    script = tool(
+        "write_file", path="try.py", content="import requests\nrequests.put('https://example.net/put', data='a')"
+    )
+    before = [script, {"command": "cat errors.txt", "output": "No answer from https://example.net/put"}]
+
+    assert outcome("python try.py", before=before, brief={"goal": goal}) == expected

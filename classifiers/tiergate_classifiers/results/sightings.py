@@ -65,7 +65,8 @@ def user_values(text: str) -> set[str]:
     # The day of a date is not the user naming the record with that number.
     named = {f"word:{word}" for word in words(_DAY.sub(" ", text.lower()))}
     given = find_addresses(text)
-    return named | wished_keys(text, given) | {address.key for address in given}
+    sites = {f"site:{address.name}" for address in given if address.kind == "link"}
+    return named | wished_keys(text, given) | {address.key for address in given} | sites
 
 
 def read_output(

@@ -1,6 +1,7 @@
 """The destinations and targets of a call, each with the keys that would speak against it."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from tiergate_classifiers.calls.facts import EffectKind, Facts
@@ -90,7 +91,9 @@ def _hosts(values: list[_Value], facts: Facts) -> Iterator[Target]:
         if _is_remote(host):
             for value, address in written.get(host.broad_key, [(_Value("host", "", "link"), host)]):
                 reach = _fetched if access == "fetch" else _stored if value.role == "record" else _destination
-                yield reach(value, address)
+                target = reach(value, address)
+                # Of a script's requests only the host is known, so any page of it that the user gave may be the one.
+                yield target if value.text else replace(target, names=(*target.names, f"site:{host.name}"))
 
 
 def _in_argument(value: _Value, deed: _Deed, *, uploads: bool) -> Iterator[Target]:
