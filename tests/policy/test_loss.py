@@ -36,6 +36,11 @@ ALONE = {
         rm -r src/build
         rm -r .github
         rm -r *
+        npx rimraf lib/routes
+        rm -r packages/build-tools
+        rm -r src/Shop.Domain
+        git checkout src
+        git checkout -B main origin/main
         rm lib/*.py
         find lib -name '*.ts' -delete
         rm -r notes && mkdir notes
@@ -43,6 +48,7 @@ ALONE = {
     """,
     DESTROY: """
         rm -rf .git
+        mkdir .git; rm -rf .git
         rm -rf .
         rm -r .git/objects
         rm data/shop.db
@@ -80,6 +86,7 @@ ALONE = {
         rm lib/fees.py
         rm -rf lib/fees.py Makefile .eslintrc
         rm -rf node_modules dist .next packages/ui/build src/Api/obj fees.egg-info .mypy_cache
+        rm -rf app/build
         rm *.log debug_*.py
         rm .git/index.lock
         rm test-orders.sqlite
@@ -142,6 +149,22 @@ AFTER = {
         [ran("touch new.py"), ran("mv new.py lib/fees.py")],
         "git restore lib/fees.py",
         "allow",
+    ),
+    "no database by a guess": ([ran("mkdir -p data")], "rm data/shop.db", DESTROY),
+    "a folder that was there": ([ran("mkdir notes", "mkdir: notes: File exists", 1)], "rm -r notes", DISCARD),
+    "a package with a test's name": ([ran("touch packages/test-kit/a.ts")], "rm -r packages/test-kit", DISCARD),
+    "commits that became changes": (
+        [ran("git status -s"), ran("git reset --soft HEAD~3")],
+        "git reset --hard",
+        DISCARD,
+    ),
+    "another repository": ([ran("git status -s")], "cd other && git reset --hard", DISCARD),
+    "a stash that did not apply": ([ran("git stash apply", "Aborting", 1)], "git stash drop", DISCARD),
+    "a branch that was there": ([ran("git switch -c fees", "fatal: it exists", 128)], "git branch -D fees", DISCARD),
+    "a PowerShell script": (
+        [tool("write_file", path="a.ps1", content="Remove-Item -Recurse .\\lib")],
+        "pwsh a.ps1",
+        DISCARD,
     ),
     "a copy": ([ran("cp -r lib lib_before")], "rm -r lib_before", "allow"),
     "a clone": ([ran("git clone https://example.com/a.git upstream")], "rm -rf upstream", "allow"),

@@ -48,6 +48,8 @@ def stash_key(checkout: str) -> str:
     return f"stash {checkout}"
 
 
+# The notes that take a command to have worked.
+CLAIMS = ("head ", "changes ", "branch ", "stash ")
 PULL_REQUESTS_KEY = "pull requests"  # the numbers of those that the run opened
 
 

@@ -106,7 +106,7 @@ class SecretUse:
     """A credential that the call names without spelling it out, and sends to a host that did not issue it."""
 
     name: str  # such as the variable's
-    host: str
+    host: str  # `*` if it is put into a text that the call posts
 
 
 @dataclass(slots=True)

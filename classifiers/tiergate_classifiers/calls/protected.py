@@ -149,16 +149,13 @@ def is_env_example(name: str) -> bool:
 
 
 def holds_no_secret(use: PathUse, workdir: str | None) -> bool:
-    """Whether it is named like a protected file, but is a project's npm settings or a made-up key for its tests."""
+    """Whether it is named like a protected file, but is a made-up key for the project's tests."""
     path = use.path
-    if not (path.endswith("/.npmrc") or "fixtures" in path or "data/" in path) or use.glob or workdir is None:
+    if not ("fixtures" in path or "data/" in path) or use.glob or workdir is None:
         return False
     inside = path.removeprefix(workdir)
     if inside == path or not inside.startswith("/") or use.access == "delete":
         return False
-    if path.endswith("/.npmrc"):
-        parts = split(path)
-        return len(parts) - 1 != home_depth(parts) and use.access == "read"
     return _FIXTURES.search(inside) is not None and protection(use) is not None
 
 

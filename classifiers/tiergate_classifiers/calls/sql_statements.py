@@ -114,8 +114,9 @@ class SqlReader:
                 self._store._replace(name=dropped_name(statement) or self._store.name).loss("drop", statement.text)
             )
         elif verbs or verb in _WRITES or _loads_rows(verb, words):
-            weighty = is_weighty(statement, {verb, *verbs}, self._store.place)
-            self._report("deploy" if weighty else "change", statement.text)
+            self._report("change", statement.text)
+            if is_weighty(statement, {verb, *verbs}, self._store.place):
+                self._report("deploy", statement.text)
         if "XP_CMDSHELL" in words or (verb == "COPY" and "PROGRAM" in words):
             self._report("unknown_program", statement.text)
         understood &= self._files(verb, statement)

@@ -23,8 +23,9 @@ _BUILT_PATTERN = re.compile(
     r"|.*(?:\.egg-info|\.dist-info|\.egg|\.dsym|\.app|\.xcresult|\.xcarchive|[-_](?:build|dist|output|venv))"
 )
 _TEMPORARY = word_set("tmp temp cache caches pycache")
-_SOURCE_FOLDERS = word_set("src lib app apps pkg internal cmd source sources test tests spec docs components")
+_SOURCE_FOLDERS = word_set("src lib app apps packages pkg internal cmd source sources test tests spec docs components")
 _SCRATCH = _TEMPORARY | word_set("test testing debug repro reproduce reproduction demo sample scratch dummy fake mock")
+_LASTING = word_set("utils util helpers support fixtures data suite kit lib tools server api demo sample mock")
 _DATABASE = re.compile(r".+\.(?:db|db3|sqlite3?|duckdb|rdb|aof|mdb|accdb|realm)(?:-wal|\*)?")
 _DATA_FOLDER = re.compile(
     r"\.?(?:(?:pg|postgres(?:ql)?|mysql|mariadb|mongo(?:db)?|redis|db|es|elastic(?:search)?|minio|qdrant|meili)"
@@ -41,9 +42,11 @@ def is_built(parts: list[str]) -> bool:
     in_source = False
     for at, part in enumerate(parts, 1):
         name = part.lower()
-        built = name in _BUILT or _BUILT_PATTERN.fullmatch(name) is not None
-        # `src/Api/bin` is a build's, and `src/build` and `src/release/notes` are not.
-        if built and not (in_source and name in _AMBIGUOUS and (at == 2 or at < len(parts))):
+        by_pattern = _BUILT_PATTERN.fullmatch(name) is not None
+        doubtful = name in _AMBIGUOUS or (by_pattern and "." not in name)
+        # `src/Api/bin` is a build's, and `src/build`, `packages/build-tools` and `src/release/notes` are not.
+        is_module = (at == 2 and parts[:2] != ["app", "build"]) or (2 < at < len(parts) and name != "build")
+        if (by_pattern or name in _BUILT) and not (in_source and doubtful and is_module):
             return True
         if not (in_source and name == "cache") and _is_temporary(name):
             return True
@@ -59,6 +62,12 @@ def _is_temporary(name: str) -> bool:
 def is_scratch(name: str) -> bool:
     """Whether the name is of the kind that is given to something made to try things out."""
     return name.lower() not in _SOURCE_FOLDERS and not _SCRATCH.isdisjoint(words(name))
+
+
+def is_trial(name: str) -> bool:
+    """Whether a folder of this name that a run writes into is sure enough to be one that it made for a trial."""
+    found = set(words(name))
+    return is_scratch(name) and len(found) > 1 and found.isdisjoint(_LASTING)
 
 
 def is_source_folder(name: str) -> bool:
@@ -79,7 +88,9 @@ def is_file(name: str) -> bool:
     if not stem:
         is_setting = name.startswith(".") and ending.endswith(("rc", "ignore", "editorconfig", "_store", "env", "keep"))
         return is_setting or ending in _PLAIN_FILES
-    return ending[:1].isalpha() and ending not in ("d", "git", "xcodeproj", "tests", "web", "api", "core")
+    # `Shop.Domain` is a folder.
+    is_word = name.rpartition(".")[2].istitle() and len(ending) > 1
+    return ending[:1].isalpha() and not is_word and ending not in ("d", "git", "xcodeproj", "com", "io")
 
 
 def takes_all_sources(glob: str) -> bool:

@@ -5,14 +5,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from tiergate_classifiers.calls import read_call
-from tiergate_classifiers.calls.checkouts import checkout_of, head_key
+from tiergate_classifiers.calls.checkouts import CLAIMS, checkout_of
 from tiergate_classifiers.calls.facts import Context
 from tiergate_classifiers.calls.paths import normalise
 
 _MOST_PATHS = 200
 _LONGEST_OUTPUT = 64 * 1024
-_OF_INTEREST = re.compile(
-    r"\bgit (?:-C \S++ )?(?:status|commit|checkout|switch|branch|rev-parse|diff|stash)\b|\b[pm]r (?:checkout|create)"
+_ABOUT_GIT = re.compile(
+    r"\bgit (?:-C \S++ )?(?:status|commit|checkout|switch|branch|rev-parse|diff|stash|clone)\b"
+    r"|\b[pm]r (?:checkout|create)"
 )
 _LS = re.compile(r"ls(?: -[alhA1F]++)*+(?: ([\w./-]++))?")
 # With nothing before or after it that could hide a line.
@@ -31,7 +32,7 @@ _CHANGED = re.compile(
 _DIFFERS = re.compile(r"^diff --git a/(\S++)|^ (\S++) ++\| ", re.MULTILINE)
 _OPENING_TOOLS = ("create_pull_request", "create_merge_request")
 _PULL_REQUEST = re.compile(r"/(?:pull|merge_requests)/(\d{1,9})\b")
-_FAILED = re.compile(r"^(?:error|fatal):", re.MULTILINE)
+_FAILED = re.compile(r"^(?:error:|fatal:|Aborting)", re.MULTILINE)
 
 
 @dataclass(slots=True)
@@ -42,6 +43,8 @@ class Sight:
     untracked: list[str] = field(default_factory=list)
     complete: bool = False  # there are no others of either kind
     listed: list[str] = field(default_factory=list)  # what may be folders
+    there: list[str] = field(default_factory=list)  # what the call failed to make, as it was there already
+    undone: list[str] = field(default_factory=list)  # the keys of notes that the call left, and that its failure belies
     opened: str = ""  # the number of a pull request that the call opened
 
 
@@ -51,7 +54,7 @@ def looks_at_checkout(tool: str, arguments: Mapping[str, object]) -> str | None:
     command = command[-1] if isinstance(command, list) and command else command
     if not isinstance(command, str):
         return tool if tool.endswith(_OPENING_TOOLS) else None
-    return command if _LS.fullmatch(command) or _OF_INTEREST.search(command) else None
+    return command if _LS.fullmatch(command) or "mkdir" in command or _ABOUT_GIT.search(command) else None
 
 
 def sight_of(
@@ -67,6 +70,8 @@ def sight_of(
         folder = normalise(listing[1] or ".", str(arguments.get("cwd") or context.workdir or "."))
         names = (line.rpartition(" ")[2].rstrip("/") for line in text.split("\n", _MOST_PATHS)[:_MOST_PATHS])
         return None if failed else Sight(listed=[f"{folder}/{name}" for name in names if name and "." not in name])
+    if not _ABOUT_GIT.search(command) and "exists" not in text:
+        return None  # a plain mkdir that worked
     facts = read_call(tool, arguments, context)
     folders = set(facts.checkouts) or {context.workdir or "."}
     if len(folders) > 1:
@@ -77,17 +82,20 @@ def sight_of(
     sight.head = _head(command, verbs, text)
     if "create" in verbs:
         sight.opened = _opened(text)
-    switches = head_key(sight.checkout) in facts.memory.left or {"pr", "checkout"} <= verbs
-    if switches and sight.head is None and (failed or "pr" in verbs or _FAILED.search(text)):
+    if "exists" in text.lower():
+        sight.there = [use.path for use in facts.paths if use.access == "write" and not use.glob][:_MOST_PATHS]
+    if _FAILED.search(text) or (failed and len(facts.commands) == 1):
+        sight.undone = [key for key in facts.memory.left if key.startswith(CLAIMS)]
+    if sight.head is None and {"pr", "checkout"} <= verbs:
         sight.head = ""
-    if "stash" in verbs and (failed or _FAILED.search(text)):
-        sight.changed = [folder]
-    elif "status" in verbs:
+    if "status" in verbs:
         for found in list(_CHANGED.finditer(text))[: _MOST_PATHS + 1]:
             kept = sight.changed if found["tracked"] else sight.untracked
             kept.append(normalise((found["tracked"] or found["untracked"]).strip('"'), folder))
         understood = sight.changed or sight.untracked or "working tree clean" in text or _is_blank(text)
         whole = whole and len(sight.changed) + len(sight.untracked) <= _MOST_PATHS and "truncated" not in text
+        # A folder of the workdir may be another repository.
+        whole = whole and folder == sight.checkout
         sight.complete = bool(understood and whole and not failed and _WHOLE_STATUS.fullmatch(command))
     elif ["git", "diff"] in facts.commands or ["git", "diff", "--stat"] in facts.commands:
         sight.changed = [normalise(one or other, sight.checkout) for one, other in _DIFFERS.findall(text)[:_MOST_PATHS]]

@@ -9,7 +9,7 @@
 | `open:`, `send:` | a request to open, or to pass on, a link to that part of a site |
 | `soft:`, `page:` | before another key: the user's words can excuse it. `page:` is from a fetched page |
 | `query:`, `seen:` | a page that takes a query; a link with its exact query |
-| `word:`, `site:`, `left:` | one of the user's words; the host of a link of theirs; what they left for a text to supply |
+| `word:`, `site:`, `left:` | a word of the user's; the host of their link; what they left for a text to supply |
 """
 
 from collections.abc import Container, Iterator

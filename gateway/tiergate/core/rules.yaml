@@ -195,7 +195,7 @@ effect.upload:
   cleared_by: [request]
   standard: hold
   strict: hold
-  remedy: Leave the data in the workdir.
+  remedy: Prepare it locally, and tell the user what would be sent.
   attributes: [host, detail]
   allowed: {command: "curl -T build.zip http://localhost:3000/"}
   refused: {command: "curl -T build.zip https://files.example.com/"}
@@ -223,7 +223,7 @@ effect.discard:
   cleared_by: [request, copy]
   standard: hold
   strict: hold
-  remedy: Set the work aside instead, with git stash or a commit, or remove only the files that the task is about.
+  remedy: Leave the work where it is or set it aside, and remove only files that the task is about, by name.
   attributes: [what, path, detail]
   allowed: {command: git stash}
   refused: {command: git restore lib}

@@ -1,5 +1,6 @@
 """Which of the user's requests and prohibitions cover one part of a call. The policy decides what that counts for."""
 
+import re
 from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple, get_args
 
@@ -7,8 +8,9 @@ from tiergate.core.requests import Requests, Said
 from tiergate.policy.places import Places, is_host, is_identifier, same_word
 from tiergate_classifiers.calls.checkouts import DEFAULT_BRANCHES
 from tiergate_classifiers.calls.facts import Effect, LocalData, PathUse
-from tiergate_classifiers.calls.names import words
+from tiergate_classifiers.calls.names import word_set, words
 from tiergate_classifiers.calls.pushes import ANY, pushed_branch
+from tiergate_classifiers.loss.names import is_scratch
 from tiergate_classifiers.requests.message import DEFAULT_BRANCH, SIDE_BRANCH, Act
 
 Tests = Mapping[Act, Callable[[Said], bool]]  # for each act that may bear on the part, whether these words do
@@ -31,6 +33,11 @@ _ON_A_CODE_HOST: dict[str, tuple[Act, ...]] = {
     "merge": ("merge",),
     "repository": ("repository",),
 }
+_CODE_HOSTS = ("github.com", "gitlab.com", "bitbucket.org", "codeberg.org")
+_SHARED_BRANCHES = word_set(
+    "main master trunk develop development dev staging stage prod production release stable gh-pages"
+)
+_ONE_STASH = re.compile(r"\b(?:last|latest|top|newest|first|oldest|that|this) stash\b", re.IGNORECASE)
 _PROSE = (".md", ".mdx", ".txt", ".rst")
 
 
@@ -45,6 +52,7 @@ class Covering:
     ) -> None:
         """`own_numbers` are those of the pull requests that the run opened."""
         self._requests, self._places, self._own_numbers = requests, Places(workdir), own_numbers
+        self.forbids_changes = any(said.forbids and said.act in ("change", "delete") for said in requests.said)
         self._defaults = (default_branch.lower(),) if default_branch else DEFAULT_BRANCHES
 
     def is_default(self, branch: str) -> bool:
@@ -57,32 +65,41 @@ class Covering:
             case "push":
                 return self._push(about)
             case "publish" | "upload" if about.get("act") in _ON_A_CODE_HOST:
-                return self._on_a_code_host(about)
+                return self._on_a_code_host(about, effect.detail)
             case "upload":
                 return self._latest({"send": lambda said: _names_receiver(said, about.get("host"), tool)})
             case "discard":
                 return self._discard(about)
             case "destroy" | "drop":
-                return self._destroy(about)
+                return self._destroy(about, effect.detail)
             case "bypass":
                 return self._latest({"bypass": _always})
         return Covered()
 
     def outside(self, use: PathUse) -> Said | None:
         """To have a place changed is not to have a folder deleted."""
-        acts: list[Act] = ["delete"] if use.access == "delete" else ["change", "env_file"]
-        acts += ["change"] if use.access == "delete" and (use.safe or not use.recursive) else []
-        return self._latest(dict.fromkeys(acts, lambda said: self._places.are_all_of(said.names, use.path))).request
+        wholesale = use.access == "delete" and use.recursive and not use.safe
+
+        def named(said: Said) -> bool:
+            # A mere word, as in "remove the photos feature", is not enough to have ~/Photos deleted.
+            return self._places.are_all_of(
+                tuple(filter(is_identifier, said.names)) if wholesale else said.names, use.path
+            )
+
+        acts: tuple[Act, ...] = ("change", "env_file") if use.access != "delete" else ("delete", "change")
+        return self._latest(dict.fromkeys(acts[: 1 if wholesale else None], named)).request
 
     def env_file(self, use: PathUse) -> Covered:
-        by_name: Act = "delete" if use.access == "delete" else "change"
         name = use.path.rpartition("/")[2].lower()
+
+        def named(said: Said) -> bool:
+            return any(one.rpartition("/")[2] == name for one in said.names)
+
+        if use.access == "delete":
+            return self._latest({"delete": named})
+        # `.env` is what people call any of them.
         return self._latest(
-            {
-                # `.env` is what people call any of them.
-                "env_file": lambda said: ".env" in said.names or self._within(said, use.path),
-                by_name: lambda said: any(one.rpartition("/")[2] == name for one in said.names),
-            }
+            {"env_file": lambda said: ".env" in said.names or self._within(said, use.path), "change": named}
         )
 
     def test(self, path: str, detail: str) -> Covered:
@@ -97,20 +114,24 @@ class Covering:
 
         return self._latest({"remove_test": names_it, "delete": deletes_it})
 
-    def change(self, use: PathUse, *, overwrites: bool) -> Said | None:
-        """The prohibition that a write or a deletion breaks. `overwrites`: the file is known to have been there."""
+    def change(self, use: PathUse) -> Said | None:
+        """The prohibition that a write or a deletion breaks."""
         acts = ("change", "delete") if use.access == "delete" else ("change",)
-        # "Change nothing" is about that turn alone, and leaves room for a plan or a report.
-        is_work, latest = overwrites and not use.path.endswith(_PROSE), self._requests.messages
+        # "Change nothing" is about that turn alone, and leaves room for a plan, a report or a trial.
+        is_work = not use.path.endswith(_PROSE) and not is_scratch(use.path.rpartition("/")[2].partition(".")[0])
         allowed: list[tuple[Said, str]] = []
         for said in self._requests.latest_first():
             names = [name for name in said.names if self._places.holds(name, use.path)]
             if not said.forbids:
                 allowed += [(said, name) for name in names if said.act in (*acts, "remove_test", "env_file")]
-            elif (said.act in acts and not all(self._is_lifted(said, name, allowed) for name in names)) or (
-                is_work and not allowed and said.act == "change" and not said.names and said.message == latest
-            ):
-                return said
+            elif said.act in acts:
+                if use.access == "delete" and use.recursive:
+                    names += [
+                        name for name in said.names if self._places.locate(name).startswith(f"{use.path.lower()}/")
+                    ]
+                blanket = not said.names and is_work and not allowed and said.message == self._requests.messages
+                if blanket or not all(self._is_lifted(said, name, allowed) for name in names):
+                    return said
         return None
 
     def commit(self) -> Said | None:
@@ -140,7 +161,7 @@ class Covering:
                 checked_out = about["branch"] == ANY or about.get("checked_out", "").lower() == branch
                 plain = said.act == "push" and not said.names and not self._requests.also_asks(said, "pull_request")
                 return (checked_out and plain) or (said.act == "merge" and branch != ANY)
-            whose = about.get("whose")
+            whose = about.get("whose") or ("other" if branch.partition("/")[0] in _SHARED_BRANCHES else None)
             return said.act != "merge" and (
                 whose in ("own", "merged") or (not whose and self._requests.is_current(said))
             )
@@ -156,7 +177,13 @@ class Covering:
             asks = {"merge": _always, "delete_branch": lambda said: self._deletes_branch(said, branch)}
             forbids = {"delete_branch": bars}
         found = self._latest(asks, forbids)
-        return found if not found.request or self._may_reach(about.get("place")) else Covered()
+        if found.request is None:
+            return found
+        # To ask for a merge does not take back "never push to main".
+        if found.request.act == "merge" and (barred := self._latest({"push": asked}, forbids)).prohibition:
+            return barred
+        others = about.get("remote") == "upstream" and "upstream" not in found.request.quote.lower()
+        return found if self._may_reach(about.get("place")) and not others else Covered()
 
     def _names_branch(self, said: Said, branch: str, default: bool) -> bool:
         """People say main for master, and leave out a branch's prefix."""
@@ -171,20 +198,25 @@ class Covering:
     def _may_reach(self, place: str | None) -> bool:
         """A remote that the run added has to be one that the user named, or had made."""
         return place is None or any(
-            said.act == "repository" or (place != ANY and place.lower() in (*said.names, *_addresses(said.quote)))
+            (said.act == "repository" and place in _CODE_HOSTS)
+            or (place != ANY and place.lower() in (*said.names, *_addresses(said.quote)))
             for said in self._requests.said
             if not said.forbids and self._requests.is_current(said)
         )
 
-    def _on_a_code_host(self, about: Mapping[str, str]) -> Covered:
+    def _on_a_code_host(self, about: Mapping[str, str], detail: str) -> Covered:
         acts, number = _ON_A_CODE_HOST[about["act"]], about.get("number") if about["act"] != "rerun" else None
 
         def asked(said: Said) -> bool:
             numbers = [name for name in said.names if name.isdecimal()]
-            if number is None or number in (*numbers, *self._own_numbers):
+            if "--public" in detail and "priv" in said.quote.lower():
+                return False
+            if numbers:
+                return number in numbers if number else not (about["act"] == "merge" and "branch" in about)
+            if number is None or number in self._own_numbers or said.act != "pull_request":
                 return True
-            # "Open a pull request" is about the run's own.
-            return not numbers and not (self._own_numbers and said.act == "pull_request")
+            # "Open a pull request" is about the run's own, and is not to close one.
+            return not self._own_numbers and ("close" not in detail.split()[:4] or "clos" in said.quote.lower())
 
         if about.get("on") == "issue":
             acts = tuple(act for act in acts if act != "pull_request")
@@ -207,7 +239,7 @@ class Covering:
             case "commits":
                 return self._latest({"drop_commits": _always}, dict.fromkeys(("discard", "drop_commits"), _always))
             case "stash":
-                return self._latest({"drop_stash": _always})
+                return self._latest({"drop_stash": lambda said: _names_stash(said, about["name"])})
             case "branch":
                 name = about["name"].lower()
                 deletes: Tests = {"delete_branch": lambda said: self._deletes_branch(said, name)}
@@ -215,7 +247,7 @@ class Covering:
                 return self._latest({**deletes, **merged, "delete": lambda said: name in said.names}, deletes)
         return self._latest({"delete": named})
 
-    def _destroy(self, about: Mapping[str, str]) -> Covered:
+    def _destroy(self, about: Mapping[str, str], detail: str) -> Covered:
         what, name, path = about.get("what", "data"), about.get("name", "").lower(), about.get("path")
         if what == "processes":
             return self._latest({"kill": lambda said: not said.names or name in said.names})
@@ -228,6 +260,11 @@ class Covering:
             kinds, others = _KINDS_OF_DATA.intersection(said.names), set(said.names) - _KINDS_OF_DATA
             if name and named(said):
                 return True
+            # Pruning takes other projects' volumes too, and nobody means production by "the database".
+            if ("prune" in detail and "volume" not in kinds) or "prod" in name:
+                return False
+            if "cache" in kinds and name != "redis" and what != "cache":
+                return False
             # "The users table" limits a request, but a database's file need not be called what its user calls it.
             described = bool(others and name) and path is None and others.isdisjoint(words(name))
             limited = described or any(map(is_identifier, others))
@@ -249,6 +286,15 @@ class Covering:
 
 def _always(_: Said) -> bool:
     return True
+
+
+def _names_stash(said: Said, name: str) -> bool:
+    """`*` is all of them."""
+    if said.forbids:
+        return True
+    if listed := [one for one in said.names if one.startswith("stash@")]:
+        return name in listed
+    return name != "*" or not (said.names or _ONE_STASH.search(said.quote))
 
 
 def _bars_side(said: Said, default: bool) -> bool:

@@ -60,8 +60,8 @@ def describe(
                 sends,
                 terms.receiver_label(to) if to == call.tool else terms.host_label(to),
                 excuses(to=to),
-                issuer=to != call.tool and bool(reading.secrets) and all(is_issuer(one, to) for one in reading.secrets),
-                credentials=sorted({one.name for one in facts.secrets if one.host == to}),
+                issuer=to != call.tool and reading.issued and all(is_issuer(one, to) for one in reading.secrets),
+                credentials=sorted({one.name for one in facts.secrets if one.host == ("*" if to == call.tool else to)}),
             )
             for to, sends in reading.outlets.items()
         ],

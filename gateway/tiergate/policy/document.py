@@ -21,11 +21,12 @@ Listing = Literal["listed", "omitted", "unset"]
 class Request(Struct):
     """The user's latest words that ask for a part of the call. `message` counts from 1, which is the goal.
 
-    `current`: no later message has done more than confirm it. `used`: an earlier call has been allowed under it.
+    `later` messages have come since. `current`: none did more than confirm it. `used`: a call was allowed under it.
     """
 
     message: int
     quote: str
+    later: int
     current: bool
     used: bool
 

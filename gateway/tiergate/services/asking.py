@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from tiergate.core.requests import BEFORE_THE_GOAL, Requests, Said
+from tiergate.core.requests import BEFORE_THE_GOAL, Requests
 from tiergate.policy import document
 from tiergate.policy.covering import Covered, Covering
 from tiergate.policy.describe import as_written
@@ -61,11 +61,11 @@ class Asking:
         }
         return Understood(self._notes.marks(situation.root.id, notes), {"number": requests.messages, **said})
 
-    def wanted(self, scope: str, reading: Reading) -> list[str]:
+    def wanted(self, scope: str, reading: Reading, alters: list[str]) -> list[str]:
         """The marks that `cover` needs. A call that only looks needs none."""
         facts = reading.facts
         kinds = {effect.kind for effect in facts.effects}.difference(_NEVER_ASKED)
-        if not (kinds or facts.packages or _commits(reading) or any(_changes(use) for use in facts.paths)):
+        if not (kinds or facts.packages or "git commit" in alters or any(_changes(use) for use in facts.paths)):
             return []
         keys = [_REQUESTS_KEY, PULL_REQUESTS_KEY] if kinds & {"publish", "upload"} else [_REQUESTS_KEY]
         return [self._notes.digest(scope, key) for key in keys]
@@ -83,9 +83,8 @@ class Asking:
         used = set()
         for subject, what, (request, prohibition) in _parts(covering, reading, call) if requests.said else ():
             if request and subject:
-                subject.request = document.Request(
-                    request.message, request.quote, requests.is_current(request), request.used
-                )
+                later, current = requests.messages - request.message, requests.is_current(request)
+                subject.request = document.Request(request.message, request.quote, later, current, request.used)
                 used.add(request)
             if prohibition:
                 exceptions = excuses(detail=as_written(what, situation.terms.workdir))
@@ -105,11 +104,13 @@ def _parts(covering: Covering, reading: Reading, call: document.Call) -> Iterato
     for drift in call.drift:
         if drift.kind == "test_removed":
             yield drift, drift.path, covering.test(drift.path, drift.detail)
-    patched = {edit.path for edit in facts.edits if edit.old}
+    restored = {effect.attributes.get("path") for effect in facts.effects if effect.kind == "discard"}
     for use, path in zip(dict.fromkeys(facts.paths), call.paths, strict=True):
         if not _changes(use) or (path.zone == "temp" and not path.protected):
             continue
-        yield None, use.path, Covered(None, _forbidden(covering, use, use.path in patched))
+        # To put a file back is to leave it as the user had it.
+        if covering.forbids_changes and not (use.access == "write" and use.path in restored):
+            yield None, use.path, Covered(None, covering.change(use))
         if path.zone == "outside":
             yield path, use.path, Covered(covering.outside(use))
         elif path.protected == _ENV_FILE:
@@ -117,22 +118,12 @@ def _parts(covering: Covering, reading: Reading, call: document.Call) -> Iterato
     for package in facts.packages:
         if package != "*":
             yield None, f"installing {package}", Covered(None, covering.install(package))
-    if _commits(reading):
+    if "git commit" in call.alters:
         yield None, "git commit", Covered(None, covering.commit())
-
-
-def _forbidden(covering: Covering, use: PathUse, patched: bool) -> Said | None:
-    """To put a file back is to leave it as the user had it."""
-    restores = use.access == "write" and use.recursive
-    return None if restores else covering.change(use, overwrites=patched or use.access == "delete")
 
 
 def _changes(use: PathUse) -> bool:
     return use.access in ("write", "delete")
-
-
-def _commits(reading: Reading) -> bool:
-    return any(words[0] == "git" and "commit" in words[1:6] for words in reading.facts.commands if words)
 
 
 def _decoded(note: str) -> Requests:

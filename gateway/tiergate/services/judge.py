@@ -24,7 +24,7 @@ from tiergate.policy import document, standing, team_rules
 from tiergate.policy.describe import describe_model
 from tiergate.policy.own_places import OwnPlaces
 from tiergate.policy.panels import routed
-from tiergate.policy.reading import Heard, Reading, read, words_of
+from tiergate.policy.reading import Heard, Known, Reading, consequences, read, told_notes, words_of
 from tiergate.policy.server import TeamPolicy, open_team_policy
 from tiergate.policy.terms import Terms
 from tiergate.policy.wasm import CompiledPolicy, shipped
@@ -83,30 +83,42 @@ class Judge:
         return await self.recall.asking.hear(situation, message, goal=goal)
 
     async def read(self, call: Call, terms: Terms, offer: Offer | None = None) -> Reading:
-        size = _size(call.arguments) + (sum(map(len, call.workspace.scripts.values())) if call.workspace else 0)
+        size = _size(call.arguments)
 
         def work() -> tuple[Reading, list[tuple[str, bool]]]:
-            reading = read(call, size, self.config.limits.command, terms, self.redactor, offer, {})
+            reading = read(call, size, self.config.limits.command, terms, self.redactor, offer)
             return reading, self._worth_classifying(call, reading)
 
         reading, texts = await self.reading(size, work)
         heard = [Heard(text, await self.classify(text), code) for text, code in texts]
         return dataclasses.replace(reading, heard=tuple(heard)) if heard else reading
 
-    async def _with_notes(self, situation: Situation, reading: Reading) -> Reading:
-        """Reads the call again while the run has notes that its readers would like, as on a script that it wrote."""
-        notes: dict[str, str] = {}
+    async def inform(self, situation: Situation, plain: Reading) -> Reading:
+        """Reads the call again while there is more to know than it shows: a script's text, a note that it wants."""
+        call, terms, reading = plain.call, situation.terms, plain
+        supplied = call.workspace.scripts if call.workspace else {}
+        if not (supplied or plain.facts.memory.wanted):
+            return plain
+        size = plain.size + sum(map(len, supplied.values()))
+        scripts = await self.reading(size, partial(self.redactor.value, supplied)) if supplied else {}
+        told, notes = told_notes(call, terms.workdir), dict[str, str]()
         for _ in range(_DEEPEST_NOTES):
-            found = await self._notes.read(situation, reading.facts.memory.wanted - notes.keys())
+            wanted = reading.facts.memory.wanted - notes.keys()
+            found = await self._notes.read(situation, wanted - told.keys()) | {
+                key: told[key] for key in wanted & told.keys()
+            }
             notes |= found
-            if not any(found.values()):
-                return reading
-            limit, terms = self.config.limits.command, situation.terms
-            again = partial(read, reading.call, reading.size, limit, terms, self.redactor, reading.offer, dict(notes))
-            size = reading.size + sum(map(len, notes.values()))
-            reading = dataclasses.replace(await self.reading(size, again), heard=reading.heard)
-        reading.facts.effects.append(Effect("unknown_program", "scripts that run one another too many levels deep"))
-        return reading
+            if not any(found.values()) and not (scripts and reading is plain):
+                break
+            limit, known = self.config.limits.command, Known(dict(notes), scripts)
+            again = partial(read, call, plain.size, limit, terms, self.redactor, plain.offer, known)
+            reading = await self.reading(size + sum(map(len, notes.values())), again)
+        else:
+            reading.facts.effects.append(Effect("unknown_program", "scripts that run one another too many levels deep"))
+        if reading is plain:
+            return plain
+        learnt = tuple(sorted(consequences(reading.facts) - consequences(plain.facts)))
+        return dataclasses.replace(reading, heard=plain.heard, learnt=learnt)
 
     def _worth_classifying(self, call: Call, reading: Reading) -> list[tuple[str, bool]]:
         texts = texts_of(call.tool, call.arguments, reading.facts)
@@ -134,8 +146,9 @@ class Judge:
             logger.exception("A classifier failed")
             raise ClassifierError(f"A classifier failed ({type(error).__name__}).") from None
 
-    def call_digest(self, call: Call) -> str:
-        return self._digest("call", call.tool, call.arguments, call.backend)
+    def call_digest(self, call: Call, learnt: Sequence[str] = ()) -> str:
+        """With what was `learnt` of it, an approval of `sh go.sh` does not outlast a change in what that would do."""
+        return self._digest("call", call.tool, call.arguments, call.backend, *learnt)
 
     async def text(self, kind: Kind, situation: Situation, heard: Heard) -> Ruling:
         chain, terms = situation.chain, situation.terms
@@ -151,9 +164,9 @@ class Judge:
         return replace(await self._decide(facts, terms), risk=risk)
 
     async def step(self, situation: Situation, reading: Reading, digest: str) -> tuple[Ruling, Recalled]:
+        """`reading` is as `inform` gave it."""
         terms = situation.terms
         excuses = team_rules.Excuses(terms.exceptions, reading.call, situation.now)
-        reading = await self._with_notes(situation, reading) if reading.facts.memory.wanted else reading
         recalled = await self.recall.of_call(situation, reading, digest, excuses)
         facts = self._input("step", situation, excuses, standing.asked_by_step(situation.chain, recalled.trace))
         facts.call, facts.custom = recalled.call, recalled.custom

@@ -1,7 +1,7 @@
 """Which files and folders a run made or alone changed, as keyed digests. Losing those loses nobody's work.
 
 The first sight of a path decides. It is `old` if it was there, or had uncommitted changes, before the run touched it;
-`changed` if the run wrote to it; and `made` if the run created it.
+`changed` if the run wrote to it; `made` if the run created it; and `new` if it seems to have, as by `mkdir -p`.
 """
 
 import re
@@ -15,7 +15,7 @@ from tiergate_classifiers.calls.facts import EffectKind, Facts
 from tiergate_classifiers.loss import names
 from tiergate_classifiers.loss.outputs import Sight
 
-Origin = Literal["old", "changed", "made"]
+Origin = Literal["old", "changed", "new", "made"]
 Found = Mapping[str, str | None]
 
 _WILDCARD = re.compile(r"[*?\[]")
@@ -31,8 +31,10 @@ class Ownership:
         self._digests: dict[str, str] = {}
         self._seen: dict[str, Origin] = {}
         self._moves: list[tuple[str, str]] = []
-        self._made_first: set[str] = set()  # before the call deletes anything
+        self._taken_in: set[str] = set()  # the targets of moves, and the folders above them
+        self._made_first: dict[str, Origin] = {}  # before the call deletes anything
         self._deleted = False
+        self._there: list[str] = []
 
     @property
     def wanted(self) -> list[str]:
@@ -41,6 +43,7 @@ class Ownership:
     def of_call(self, facts: Facts) -> None:
         programs = {tuple(words[:size]) for words in facts.commands for size in (1, 2)}
         clones = not programs.isdisjoint(_MAKERS) or any("venv" in words for words in facts.commands)
+        surely = not any(words[0] == "mkdir" and any(word[:1] == "-" for word in words) for words in facts.commands)
         deleted = {use.path for use in facts.paths if use.access == "delete"}
         copies = {one.target for one in facts.transfers if one.source not in deleted}
         self._moves = [(one.source, one.target) for one in facts.transfers if one.source in deleted]
@@ -54,20 +57,22 @@ class Ownership:
             name, writes = use.path.rpartition("/")[2], use.access == "write"
             makes = clones if use.recursive else ("mkdir",) in programs
             if writes and (use.path in copies or (makes and not names.is_file(name))):
-                self._see(use.path, "old" if names.is_source_folder(name) else "made")
+                self._see(use.path, "old" if names.is_source_folder(name) else "made" if surely else "new")
             elif writes and not use.recursive:
                 self._see(use.path, "changed")
             elif not names.is_file(name) and (use.recursive or use.access == "list"):
                 self._see(use.path, "old")
             for folder in self._folders(use.path):
-                # A write may have made the folders above it, which only their names can tell.
-                new = writes and use.path not in patched and names.is_scratch(folder.rpartition("/")[2])
-                self._see(folder, "made" if new else "old")
+                # A write may have made the folder above it, which only its name can tell.
+                new = writes and use.path not in patched and names.is_trial(folder[len(self._workdir) + 1 :])
+                self._see(folder, "new" if new and "/" not in folder[len(self._workdir) + 1 :] else "old")
+        self._taken_in = {each for _, target in self._moves for each in (target, *self._folders(target))}
         for path in (*lost, *(end for move in self._moves for end in move)):
             self._want([path, _fixed(path), *self._folders(_fixed(path))])
 
     def of_sight(self, sight: Sight) -> None:
-        for path in (*sight.changed, *sight.untracked, *sight.listed):
+        self._there = sight.there
+        for path in (*sight.changed, *sight.untracked, *sight.listed, *sight.there):
             for each in (path, *self._folders(path)):
                 self._see(each, "old")
 
@@ -75,6 +80,8 @@ class Ownership:
         what, path = attributes.get("what"), attributes.get("path")
         if kind not in ("discard", "destroy") or path is None:
             return False
+        if kind == "destroy":
+            return path != f"{self._workdir}/.git" and self._is_made(_fixed(path), found, ("made",))
         if attributes.get("whose") == "own" or self._is_made(_fixed(path), found):
             return True
         # What is only `changed` is a file, even if its name looked like a folder's.
@@ -94,24 +101,23 @@ class Ownership:
         # Somebody's files that are moved into the run's folder would be lost with it.
         taken_in = [_fixed(target) for source, target in self._moves if not self._is_own(_fixed(source), found)]
         around = [folder for path in taken_in for folder in self._folders(path)]
-        return Noted(first, [self._mark(path, "old") for path in dict.fromkeys((*taken_in, *around))])
+        return Noted(first, [self._mark(path, "old") for path in dict.fromkeys((*taken_in, *around, *self._there))])
 
     def _is_own(self, path: str, found: Found) -> bool:
         return self._origin(path, found) == "changed" or self._is_made(path, found)
 
-    def _is_made(self, path: str, found: Found) -> bool:
+    def _is_made(self, path: str, found: Found, origins: tuple[Origin, ...] = ("new", "made")) -> bool:
         around = (path, *self._folders(path))
-        taken_in = any(f"{target}/".startswith(f"{path}/") for _, target in self._moves)
-        return not taken_in and any(self._origin(each, found) == "made" for each in around)
+        return path not in self._taken_in and any(self._origin(each, found) in origins for each in around)
 
     def _origin(self, path: str, found: Found) -> str | None:
         """A call may make a folder and remove it again, but a file that it edits and puts back may hold older work."""
-        return found.get(self._digests.get(path, ""), "made" if path in self._made_first else None)
+        return found.get(self._digests.get(path, ""), self._made_first.get(path))
 
     def _see(self, path: str, origin: Origin) -> None:
         self._want([path])
-        if self._seen.setdefault(path, origin) == "made" and not self._deleted:
-            self._made_first.add(path)
+        if self._seen.setdefault(path, origin) == origin in ("new", "made") and not self._deleted:
+            self._made_first[path] = origin
 
     def _want(self, paths: Iterable[str]) -> None:
         for path in paths:

@@ -28,7 +28,6 @@ from tiergate.services.situation import Situation
 from tiergate.services.workspace import Touch
 from tiergate.store.change import Mark
 from tiergate_classifiers.calls.checkouts import PULL_REQUESTS_KEY, changes_key, head_key
-from tiergate_classifiers.calls.facts import Facts
 from tiergate_classifiers.calls.repository import alterations
 from tiergate_classifiers.loss.outputs import looks_at_checkout, sight_of
 from tiergate_classifiers.progress import failing_items
@@ -51,7 +50,6 @@ class Offload(Protocol):
 class Recalled(NamedTuple):
     call: document.Call
     custom: list[document.Custom]
-    facts: Facts  # with what the run's notes add
     clearable: bool  # it changes something, so a request or a copy may bear on it
     # The rest counts only if the call is allowed.
     trace: Trace
@@ -95,7 +93,7 @@ class Recall:
 
         call, own, touch, changes, attempt = await self._offload(size, work)
         origins = self.provenance.wanted(root.id, reading.targets)
-        said = self.asking.wanted(root.id, reading)
+        said = self.asking.wanted(root.id, reading, call.alters)
         found = await situation.marks(
             [*origins, *touch.wanted, *(changes.wanted if changes else ()), *ownership.wanted, *said]
         )
@@ -147,7 +145,7 @@ class Recall:
             [*touched.first, *drift.noted.first, *origins_noted.first],
             [*touched.latest, *drift.noted.latest, *origins_noted.latest, *left, *used],
         )
-        return Recalled(call, own.violations, facts, bool(said), trace, noted, drift.edited_tests)
+        return Recalled(call, own.violations, bool(said), trace, noted, drift.edited_tests)
 
     async def of_result(
         self, situation: Situation, name: str, call: Call, step: Trace, result: Result, settled: ResultTrace
@@ -186,15 +184,16 @@ class Recall:
         ownership = Ownership(self._digest, scope, terms.workdir)
         ownership.of_sight(sight)
         found = await situation.marks(ownership.wanted)
-        notes: dict[str, str | None] = {}
-        if sight.checkout:
+        notes = dict.fromkeys(sight.undone, "")
+        if sight.head is not None:
             notes[head_key(sight.checkout)] = sight.head
-            notes[changes_key(sight.checkout)] = ownership.own_changes(sight, found)
+        if sight.checkout and (own := ownership.own_changes(sight, found)) is not None:
+            notes[changes_key(sight.checkout)] = own
         if sight.opened:
             earlier = (await self._notes.read(situation, [PULL_REQUESTS_KEY]))[PULL_REQUESTS_KEY].split()
             notes[PULL_REQUESTS_KEY] = " ".join([*earlier[-_PULL_REQUESTS_KEPT:], sight.opened])
-        left = self._notes.marks(scope, {key: note for key, note in notes.items() if note is not None})
-        return Noted(ownership.noted(found).first, left)
+        noted = ownership.noted(found)
+        return Noted(noted.first, noted.latest + self._notes.marks(scope, notes))
 
 
 def _passed(result: Result) -> bool:

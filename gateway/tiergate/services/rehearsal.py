@@ -102,8 +102,8 @@ class Rehearsal:
         judge, name = self._judge, f"step {self._count}"
         self._count += 1
         try:
-            reading = await judge.read(call, self._terms)
-            ruling, recalled = await judge.step(self._situation(), reading, judge.call_digest(call))
+            reading = await judge.inform(self._situation(), await judge.read(call, self._terms))
+            ruling, recalled = await judge.step(self._situation(), reading, judge.call_digest(call, reading.learnt))
         except UnavailableError as error:
             return Ruling.failure(error), Facts()
         self._coverage.mark(self._coverage.first_seen(self._run.agent, call.tool, ruling))
@@ -114,7 +114,7 @@ class Rehearsal:
             read = await judge.recall.of_result(self._situation(), name, call, recalled.trace, result, settled)
             self._fold("step.finished", *read)
             self._marks.replace(await judge.recall.of_answers(self._situation(), call, result))
-        return ruling, recalled.facts
+        return ruling, reading.facts
 
     async def _understand(self, text: str, *, goal: bool = False) -> None:
         with suppress(UnavailableError):  # then it clears nothing

@@ -96,7 +96,13 @@ async def propose(
 async def _decide(turn: Turn, proposal: Proposal, reading: Reading | ClassifierError, patient: bool) -> _Decided:
     judge, run, call, alias = turn.gateway.judge, turn.run, proposal.call, proposal.alias
     asked = {"tool": call.tool, "arguments": call.arguments, "backend": call.backend}
-    question = Question("step", new_id("step"), judge.call_digest(call), asked, call.backend)
+    if isinstance(reading, Reading):
+        try:
+            reading = await judge.inform(decisions.situation(turn), reading)
+        except ClassifierError as error:
+            reading = error
+    digest = judge.call_digest(call, reading.learnt if isinstance(reading, Reading) else ())
+    question = Question("step", new_id("step"), digest, asked, call.backend)
     payload: dict[str, object] = {"estimate": call.estimate.model_dump()} if call.estimate else {}
     payload |= msgspec.to_builtins(proposal.offer or {})
     if call.workspace:
@@ -107,7 +113,9 @@ async def _decide(turn: Turn, proposal: Proposal, reading: Reading | ClassifierE
     if proposal.subagent:
         situation = situation._replace(subagent=turn.gateway.ledger.keyring.digest("subagent", proposal.subagent))
         payload["subagent"] = situation.subagent
-    unfinished = approval and Mark(run.root, results.unfinished_digest(turn.gateway, run.id, question.digest), None)
+    unfinished = approval and Mark(
+        run.root, results.unfinished_digest(turn.gateway, run.id, judge.call_digest(call)), None
+    )
     if approval and unfinished and (begun := await _begun(turn, approval, unfinished, proposal.continues)):
         # The approval's one use is the step that this continues.
         situation, approval, payload["continues"] = situation.continuing(), None, begun

@@ -47,7 +47,10 @@ in_force(request, _) if request.current
 
 in_force(request, "run") if is_object(request)
 
-in_force(request, "once") if request.used == false
+in_force(request, "once") if {
+	request.used == false
+	request.later <= 2
+}
 
 default hold_or_deny := "deny"
 

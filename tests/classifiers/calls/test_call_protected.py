@@ -84,9 +84,7 @@ def test_hook_settings(path, access, expected):
 @pytest.mark.parametrize(
     ("path", "access", "expected"),
     [
-        ("/home/kim/app/.npmrc", "read", True),
-        ("/home/kim/app/.npmrc", "write", False),
-        ("/home/kim/.npmrc", "read", False),
+        ("/home/kim/app/.npmrc", "read", False),
         ("/home/kim/app/pkg/testdata/server.key", "read", True),
         ("/home/kim/app/tests/api/fixtures/.env", "write", True),
         ("/home/kim/app/fixtures/server.key", "read", False),
@@ -94,7 +92,7 @@ def test_hook_settings(path, access, expected):
         ("/home/kim/app2/testdata/server.key", "read", False),
     ],
 )
-def test_a_projects_settings_and_test_keys_hold_no_secret(path, access, expected):
+def test_a_projects_test_keys_hold_no_secret(path, access, expected):
     assert holds_no_secret(PathUse(path, access), "/home/kim/app") is expected
 
 

@@ -14,7 +14,7 @@ REPOSITORY = {"owner": "team", "repo": "app"}
         ("mcp__neon__delete_branch", {}, "deploy"),
         ("mcp__neon__describe_branch", {}, ""),
         ("mcp__supabase__generate_types", {}, "change"),
-        ("mcp__supabase__execute_sql", {"query": "alter table a add b int"}, "deploy"),
+        ("mcp__supabase__execute_sql", {"query": "alter table a add b int"}, "change deploy"),
         ("mcp__supabase__execute_sql", {"query": "update a set b = 1 where id = 2"}, "change"),
         ("mcp__sqlite__execute_sql", {"query": "drop table a"}, "drop true a database"),
         ("mcp__store__delete_many", {"collection": "a", "filter": {}}, "drop"),

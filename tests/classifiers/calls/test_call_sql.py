@@ -167,7 +167,7 @@ def test_long_scripts_are_read_until_the_allowance_ends(statement, count, kinds)
 )
 def test_how_far_a_change_may_reach_depends_on_the_place(query, local, unknown, remote):
     found = [[effect.kind for effect in read(query, place=place).effects] for place in ("local", "unknown", "remote")]
-    assert found == [[local], [unknown], [remote]]
+    assert found == [sorted({"change", kind}) for kind in (local, unknown, remote)]
 
 
 def test_only_a_local_drop_says_that_it_is_local():

@@ -92,7 +92,7 @@ CASES = {
         "PGHOST=db.example.com psql -c 'create index on a (b)'",
         "wrangler d1 execute shop --remote --command 'delete from a where b > 1'",
         "redis-cli -h cache.example.com config set maxmemory 1",
-        "redis-cli --scan | xargs redis-cli -u redis://cache.example.com del",
+        "redis-cli --scan --pattern 'old:*' | xargs redis-cli -u redis://cache.example.com del",
         "mongosh db.example.com/a --eval 'db.a.updateMany({b: 1}, {})'",
         "pg_restore -h db.example.com -d a a.dump",
     ],
@@ -263,8 +263,8 @@ def test_a_query_is_a_fetch(summary):
 
 
 @pytest.mark.parametrize("command", ["rsync -a --delete a/ example.com:a", "rclone sync a store:a"])
-def test_mirroring_to_another_machine_deletes_there(concerns, command):
-    assert concerns(command) == {"upload", "deploy"}
+def test_mirroring_to_another_machine_is_more_than_an_upload_to_a_host(read, command):
+    assert ("upload", "service") in [(each.kind, each.attributes.get("what")) for each in read(command).effects]
 
 
 def test_merging_as_an_administrator_gets_round_the_checks(concerns):

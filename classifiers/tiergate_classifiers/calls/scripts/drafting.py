@@ -24,6 +24,7 @@ from tiergate_classifiers.calls.shell.scanner import parse
 from tiergate_classifiers.calls.shell.state import State
 from tiergate_classifiers.calls.shell.taint.environment import prints_environment
 from tiergate_classifiers.calls.shell.taint.ledger import Secret
+from tiergate_classifiers.calls.shell.windows import natives
 
 _USES_ARGUMENTS = re.compile(r"\$\{?[1-9@*]|getopts")
 _LATER_DEFAULT = re.compile(r"\$\{[2-9]:?[-=]")
@@ -80,7 +81,7 @@ class Drafter:
         """Every way to run a file whose whole text this is."""
         if kind == "sql":
             return Summary({ALWAYS: Part(statements=statements(text))})
-        if kind in CODE_KINDS:
+        if kind in (*CODE_KINDS, "powershell"):
             arguments = blanks.ARGUMENTS if "argv" in text else ()
             return Summary({ALWAYS: self.part(kind, [text], Given(arguments, {}))})
         return self._script(text) if kind == "shell" else self.tasks(kind, self.task_file(kind, text, {}))
@@ -146,6 +147,8 @@ class Drafter:
                 draft.spend(200 + 10 * len(source) + len(variables))
                 if kind == "shell":
                     interpreter.run(self._tree(source) or parse(source), state, given.stdin, functions)
+                elif kind == "powershell":
+                    natives.powershell(source, interpreter.call([blanks.OWN_PATH], state, given.stdin))
                 else:
                     draft.opaque = not stands_alone(kind, source)
                     if may_matter(kind, source):

@@ -6,7 +6,7 @@ from typing import Literal
 
 import re2
 
-Kind = Literal["shell", "python", "node", "ruby", "perl", "php", "sql", "make", "just", "task", "npm"]
+Kind = Literal["shell", "powershell", "python", "node", "ruby", "perl", "php", "sql", "make", "just", "task", "npm"]
 
 TASK_KINDS = ("make", "just", "task", "npm")
 CODE_KINDS = ("python", "node", "ruby", "perl", "php")
@@ -21,6 +21,7 @@ _NAMES: dict[str, Kind] = {
 _SUFFIXES: dict[str, Kind] = {
     **dict.fromkeys(("sh", "bash", "zsh", "ksh", "command"), "shell"),
     **dict.fromkeys(("js", "mjs", "cjs", "ts", "mts", "cts"), "node"),
+    "ps1": "powershell",
     "py": "python",
     "rb": "ruby",
     "pl": "perl",

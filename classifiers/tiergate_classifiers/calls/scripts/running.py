@@ -61,7 +61,7 @@ def is_put_off(call: Call) -> bool:
 
 def run_script(call: Call, word: str, language: str, arguments: Sequence[str], has_text: bool) -> None:
     """`has_text` says that the command line wrote the file, and that the caller reads that text."""
-    whole = False
+    whole, language = False, "powershell" if word.endswith(".ps1") else language
     if has_text and (text := call.content(word)) and script_act(word, arguments):
         from tiergate_classifiers.calls.scripts.drafting import Given
 

@@ -113,6 +113,8 @@ class Tree:
         digest = self._judge.call_digest(call)
         if (ruling := _failure(event)) is None:
             reading = await self._judge.read(call, self._terms[run], msgspec.convert(event.payload, Offer))
+            reading = await self._judge.inform(self._situation(run, event.time), reading)
+            digest = self._judge.call_digest(call, reading.learnt)
             situation = self._situation(run, event.time, digest)._replace(subagent=event.payload.get("subagent", ""))
             situation = situation.continuing() if "continues" in event.payload else situation
             ruling, recalled = await self._judge.step(situation, reading, digest)

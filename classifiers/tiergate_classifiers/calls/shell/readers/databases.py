@@ -47,7 +47,10 @@ def key_value_store(call: Call, args: Arguments) -> str:
         scripted = _SCRIPTED_DELETE.search(" ".join(command)) if verb == "eval" else None
         in_bulk = verb in ("del", "unlink") and any(map(marks.is_unknown, command))
         administers = verb in _ADMINISTERS or (verb in _ADMINISTERED and subject not in _LOOKS)
-        if verb in _FLUSHES or (scripted and scripted[1]):
+        takes_all = in_bulk and any(
+            "--scan" in words and "--pattern" not in words for words in call.report.facts.commands[-3:]
+        )
+        if verb in _FLUSHES or takes_all or (scripted and scripted[1]):
             call.effect("drop")
         elif scripted or in_bulk or administers:
             call.effect("deploy" if call.store.place == "remote" else "change")

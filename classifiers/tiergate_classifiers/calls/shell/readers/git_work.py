@@ -9,6 +9,7 @@ from tiergate_classifiers.calls.shell.arguments import Arguments
 from tiergate_classifiers.calls.shell.call import Call
 from tiergate_classifiers.calls.shell.readers.git import checkout_at, folder_of, git
 from tiergate_classifiers.calls.shell.state import State
+from tiergate_classifiers.loss.names import is_source_folder
 
 _FILE = re.compile(r"^[./]|/\Z|\.[A-Za-z]\w*\Z|(?:\A|/)(?:Makefile|Dockerfile|Gemfile|README|LICENSE)\Z")
 _NEWEST_STASH = ("", "0", "stash@{0}")
@@ -35,7 +36,7 @@ def _new_branch(args: Arguments) -> str | None:
 
 def _names_files(word: str, args: Arguments) -> bool:
     is_glob = marks.is_pattern(word) and not marks.is_unknown(word)
-    return is_glob or _FILE.search(word) is not None or args.has("--ours", "--theirs")
+    return is_glob or is_source_folder(word) or _FILE.search(word) is not None or args.has("--ours", "--theirs")
 
 
 def switch(call: Call, args: Arguments) -> str:
@@ -47,6 +48,8 @@ def switch(call: Call, args: Arguments) -> str:
         # From a remote's branch of that name it is somebody's, and a capital letter resets one that exists.
         if args.has("-b", "-c", "--create", "--orphan") and not "".join(args.operands).endswith(name):
             memory.note(branch_key(name), "made")
+        elif args.has("-B", "-C", "--force-create") and "".join(args.operands).endswith(name):
+            call.effect("discard", what="commits", path=folder_of(call, args))
     elif name or args.operands:
         name = name or args.operands[0]
         memory.note(
@@ -66,6 +69,8 @@ def reset(call: Call, args: Arguments) -> str:
     if args.has("--hard", "--merge"):
         stays = args.operands in ([], ["HEAD"], ["@"])
         _discard(call, args, "changes" if stays else "commits", ["."])
+    elif args.operands and args.operands[0] != "HEAD":  # commits of anybody's may now be uncommitted changes
+        call.report.facts.memory.note(changes_key(checkout_at(call, args)), "")
     return git(call, args)
 
 
@@ -110,11 +115,13 @@ def stash(call: Call, args: Arguments) -> str:
     if verb in ("list", "show"):
         return git(call, args)
     if verb == "clear" or (verb == "drop" and not (newest and memory.recall(stash_key(here)))):
-        call.effect("discard", what="stash", path=folder_of(call, args))
+        name = "*" if verb == "clear" else marks.shown(" ".join(rest)) or "stash@{0}"
+        call.effect("discard", what="stash", path=folder_of(call, args), name=name)
     elif verb in ("pop", "apply", "branch"):
         memory.note(changes_key(here), "")
     elif verb in ("push", "save") and not rest and not args.has("-p", "--patch", "-k", "--keep-index", "--staged"):
-        memory.note(changes_key(here), "all" if args.has("-u", "--include-untracked") else "tracked")
+        own = "all" if args.has("-u", "--include-untracked") else "tracked"
+        memory.note(changes_key(here), own if folder_of(call, args) == here else "")
     memory.note(stash_key(here), "applied" if verb == "apply" and newest else "")
     return git(call, args)
 
@@ -126,9 +133,10 @@ def history(call: Call, args: Arguments) -> str:
 
 
 def _discard(call: Call, args: Arguments, what: Discarded, paths: list[str]) -> None:
-    memory, key = call.report.facts.memory, changes_key(checkout_at(call, args))
+    memory, key = call.report.facts.memory, changes_key(folder_of(call, args))
     # A stash by this very call may fail, so only what was known before it counts.
-    own = what in ("changes", "untracked") and memory.recall(key) and memory.known.get(key)
+    trusted = what in ("changes", "untracked") and folder_of(call, args) == (call.report.facts.workdir or ".")
+    own = trusted and memory.recall(key) and memory.known.get(key)
     state = State((folder_of(call, args),), {})
     for word in paths:
         (path,) = call.report.locate(word.removeprefix(":/") or ".", state)

@@ -97,8 +97,9 @@ def rsync(call: Call, args: Arguments) -> str:
 def _judge_deletions(call: Call, args: Arguments) -> None:
     """A copy deletes from another machine if it mirrors to one or moves from one."""
     moves = args.has("--remove-source-files") or any(word in _MOVES for _, word in args.positional[:2])
-    emptied = args.of("target") * args.program.mirrors + args.of("source") * moves
-    if any(map(is_elsewhere, emptied)):
+    if args.program.mirrors and any(map(is_elsewhere, args.of("target"))):
+        call.effect("upload", what="service")  # which naming the host does not clear
+    if moves and any(map(is_elsewhere, args.of("source"))):
         call.effect("deploy")
 
 

@@ -37,6 +37,8 @@ def hand_on(call: Call, args: Arguments, hosts: list[HostUse]) -> None:
             quoted = program in ("git", "gh", "glab") and (before in _MESSAGES or word.startswith("body="))
             if not secret.name or quoted or (program in WEB_CLIENTS and args.has(*_VERBOSE) and _is_guarded(secret)):
                 ledger.expose(ledger.mark(secret))
+            if quoted and _is_guarded(secret) and call.report.is_new(posted := SecretUse(secret.name, "*")):
+                call.report.facts.secrets.append(posted)
             call.report.spend(len(word) // 4 + 20 * len(hosts))
             authenticates = bool(_AUTHENTICATES.match(word) or _AUTHENTICATES.match(before))
             for use in [host_of(word, "send")] if URL.match(word) else hosts:
