@@ -5,18 +5,15 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from tiergate_classifiers.requests.phrases import NOUNS, ROLES, Phrase, split_phrases
+from tiergate_classifiers.requests.verbs import GRAMMAR, OPENERS, SUBORDINATE, find_verb, is_noun_after
 from tiergate_classifiers.requests.vocabulary import Language
 from tiergate_classifiers.requests.words import Word
 
-SUBORDINATE = frozenset(("condition", "because", "before", "until", "my_word", "without"))
-OPENERS = SUBORDINATE | {"order", "can_you", "offer", "not", "needless", "subject", "question", "story"}
-GRAMMAR = OPENERS | {"filler", "yes", "is"}
 GIT = ("push", "force_push", "merge", "commit", "ship")
-# Verbs that are also the name of their act, as in "do a push".
-ALSO_NOUNS = ("push", "force_push", "merge", "commit", "reset", "rerun", "fork", "revert", "discard", "typed", "slash")
+_STARTS_AN_OBJECT = ("the", "everything", "pull_request")
+_LONGEST_CLAUSE = 40
 _LINKS = ("pause", "and", "or", "then", "but", "asks")
 _ANY_LINK = frozenset(_LINKS)
-_MAKES_A_NOUN = ("the", "of", "in", "from", "with", "modifier")
 
 
 class Mood(Enum):
@@ -42,6 +39,7 @@ class Clause:
     limited: bool = False  # by "unless", "if" or "except"
     context: frozenset[str] = frozenset()  # the tags and the kinds of verb in the whole sentence
     earlier: Phrase | None = None  # what was last spoken of
+    refers: bool = False  # its object was a pronoun for that
 
     @property
     def object(self) -> Phrase:
@@ -49,16 +47,8 @@ class Clause:
 
     @property
     def referent(self) -> Phrase:
-        """The object, filled in from what went before if it says "it" or "that branch"."""
-        thing, earlier = self.object, self.earlier
-        if thing.is_vague:
-            thing = next((one for one in self.under("of") if one.has("plain_pronoun")), thing)  # "any of them"
-        if earlier is None or not thing.has("it"):
-            return thing
-        if thing.is_vague:
-            return earlier
-        names = [word for word in earlier.words if word.has("path", "name", "number")]
-        return Phrase("object", thing.head_is_last, [*names, *thing.words]) if len(thing.content) == 1 else thing
+        """For verbs whose pronoun is not filled in, since it most often means the work at hand."""
+        return self.earlier if self.earlier and self.refers else self.object
 
     def has(self, *tags: str) -> bool:
         return not self.tags.isdisjoint(tags)
@@ -80,7 +70,9 @@ def split_clauses(words: Sequence[Word], tongue: Language) -> list[Clause]:
     context = frozenset(tag for word in words for tag in (*word.tags, word.verb))
     for clause in clauses:
         clause.context = context
-        _find_verb(clause, tongue)
+        if found := find_verb(clause.words, tongue):
+            at, clause.verb = found
+            clause.action, clause.lead, clause.tail = clause.verb.verb, clause.words[:at], clause.words[at + 1 :]
         clause.phrases = list(split_phrases(_arguments(clause, tongue), tongue.head == "last"))
     return clauses
 
@@ -92,13 +84,14 @@ def _split(words: Sequence[Word], tongue: Language) -> Iterator[Clause]:
         link = "" if word.tags.isdisjoint(_ANY_LINK) else next(link for link in _LINKS if link in word.tags)
         if link and before and _awaits_its_verb(clause, link, after, has_verb, has_content, tongue):
             continue
-        acts = bool(word.verb) and not (before and _is_noun_after(before, word, tongue))
-        runs_on = acts and _runs_on(clause, word, has_verb)
-        if link or runs_on or (has_content and _opens(word, after, has_verb, tongue)):
+        acts = bool(word.verb) and not (before and is_noun_after(before, word, tongue))
+        acts = acts or bool(word.verb and before and before.has("modifier") and after and after.has("plain_pronoun"))
+        runs_on = acts and _runs_on(clause, word, after, has_verb, tongue)
+        if link or runs_on or (has_content and _opens(word, after, has_verb or clause.has("copula", "frozen"), tongue)):
             if clause.words:
                 clause.introduces = word.text == ":"
                 yield clause
-                clause = Clause(link or ("" if not runs_on else "and" if has_verb else "pause"))
+                clause = Clause(link or ("" if not runs_on else _missing_link(clause)))
             elif link in ("then", "but", "or") or (link == "and" and clause.link == "pause"):
                 clause.link = link
             has_verb = has_content = False
@@ -110,6 +103,12 @@ def _split(words: Sequence[Word], tongue: Language) -> Iterator[Clause]:
         has_content = has_content or acts or word.tags.isdisjoint(GRAMMAR)
     if clause.words:
         yield clause
+
+
+def _missing_link(clause: Clause) -> str:
+    """A verb that runs on from another shares its mood, and one that runs on from a remark does not."""
+    first = next((word for word in clause.words if word.verb or not word.has(*GRAMMAR)), None)
+    return "and" if first and first.verb and not clause.has("is", "condition") else "pause"
 
 
 def _awaits_its_verb(
@@ -145,17 +144,18 @@ def _opens(word: Word, after: Word | None, has_verb: bool, tongue: Language) -> 
     return not (word.has("not") and tongue.code == "en" and after and after.verb)
 
 
-def _is_noun_after(before: Word, word: Word, tongue: Language) -> bool:
-    if tongue.order == "verb-last" or before.has("it", "filler", "order") or word.has("said_of", "participle"):
-        return False
-    return before.has(*_MAKES_A_NOUN) and (tongue.order == "verb-first" or word.verb in ALSO_NOUNS)
-
-
-def _runs_on(clause: Clause, verb: Word, has_verb: bool) -> bool:
-    """People leave out the comma: "commit push", "fix it push it", "if tests pass merge"."""
-    if not clause.words or verb.has("gerund", "participle"):
+def _runs_on(clause: Clause, verb: Word, after: Word | None, has_verb: bool, tongue: Language) -> bool:
+    """People leave out the comma: "commit push", "if tests pass merge", "that's junk drop it"."""
+    if not clause.words or verb.has("participle"):
         return False
     before = clause.words[-1]
+    if verb.has("gerund"):
+        return before.has("by") or (verb.verb == "skip" and any(word.verb in GIT for word in clause.words[:2]))
+    if tongue.code == "en" and not verb.has("said_of", "wanted"):
+        prompted = before.has("prompting") and not clause.has("subject") and not clause.words[0].has("the")
+        surely = prompted or bool(after and after.has("plain_pronoun"))
+        if (surely or (after and after.has(*_STARTS_AN_OBJECT))) and _is_whole(clause, surely=surely):
+            return True
     if before.has("urging"):
         return len(clause.words) > 1 and not clause.words[-2].has(*GRAMMAR) and not clause.has("story", "pasted")
     if before.has("settled", "yes") and not before.has("order"):
@@ -164,41 +164,34 @@ def _runs_on(clause: Clause, verb: Word, has_verb: bool) -> bool:
     return has_verb and verb.verb in ("push", "force_push", "ship") and (after_git or before.has("plain_pronoun"))
 
 
-def _find_verb(clause: Clause, tongue: Language) -> None:
-    words = clause.words
-    verbs = [
-        at for at, word in enumerate(words) if word.verb and not (at and _is_noun_after(words[at - 1], word, tongue))
-    ]
-    if not verbs:
-        return
-    at = verbs[0]
-    if clause.has("wanted", "unwanted") or words[at].has("causing"):
-        at = next((one for one in verbs if one and words[one].has("participle")), at)
-    if words[at].verb == "do" or (words[at].verb == "create" and tongue.code != "en"):
-        at = _act_after(words, at)
-    if tongue.order == "free" and words[at].has(*NOUNS):
-        # A noun that is spelt like a verb may come first, as in "den Commit verwerfen".
-        at = next((one for one in verbs if one > at and words[one].verb not in (*ALSO_NOUNS, "do")), at)
-    clause.verb, clause.action, clause.lead, clause.tail = words[at], words[at].verb, words[:at], words[at + 1 :]
-    # The last word may say what the verb means: "start it over", "put it back".
-    if clause.verb_has("particled") and words[-1].has("resetting", "undoing"):
-        clause.action = "reset" if words[-1].has("resetting") else "revert"
+def _is_whole(clause: Clause, *, surely: bool) -> bool:
+    """Whether a verb that follows can belong to none of its words, as it can in "make it push" and "the jobs push".
 
-
-def _act_after(words: Sequence[Word], light: int) -> int:
-    """In "do a push", the noun is the verb that matters."""
-    for at in range(light + 1, min(light + 5, len(words))):
-        if words[at].verb in ALSO_NOUNS:
-            return at
-        if not words[at].has("the", "filler", "modifier", "forced", "skill", "not_after"):
-            break
-    return light
+    Unless the verb `surely` gives an order, the clause must have a verb of its own, since people drop the -s.
+    """
+    words = [word for word in clause.words[-_LONGEST_CLAUSE:] if not word.has("filler") or word.has("it")]
+    if len(words) < 2 or clause.has("question", "offer", "governing", "supposing") or words[0].has("is"):
+        return False
+    first, last = words[0], words[-1]
+    if last.has(*OPENERS, *ROLES, "is", "that", "the") and not last.has("it", "barred"):
+        return False
+    if first.verb and not first.has("gerund", "participle"):
+        return first.verb != "look" and not any(word.has("that") for word in words[2:-1])
+    plural = last.text.endswith("s") and not last.text.endswith("ss") and not last.has("it")
+    if first.has("condition"):
+        return sum(not word.has("the") for word in words) > 2 and not (plural and last.has(*NOUNS))
+    has_a_verb = clause.has("copula", "remarking") or any(word.has("participle") for word in words[1:])
+    # A plural may be its subject, unless it belongs to a preposition.
+    return (surely or has_a_verb) and (not plural or any(word.has(*ROLES) for word in words[-4:]))
 
 
 def _arguments(clause: Clause, tongue: Language) -> list[Word]:
     """With the object first, whichever side of the verb it stands on."""
     if clause.verb is None:
         return clause.words
+    if clause.verb.has("needs") and clause.lead:
+        # What ".env needs" is to be put in it.
+        return [*clause.tail, Word("", clause.verb.start, clause.verb.end, frozenset(("in",))), *clause.lead]
     if tongue.order != "free" and not clause.verb.has("participle", "said_of"):
         return clause.tail
     fronted = [word for word in clause.lead if word.tags.isdisjoint(OPENERS) and (not word.verb or word.has(*NOUNS))]

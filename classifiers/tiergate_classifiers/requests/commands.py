@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from tiergate_classifiers.requests.acts import Named, named
 from tiergate_classifiers.requests.clauses import Clause
 from tiergate_classifiers.requests.message import Act
-from tiergate_classifiers.requests.sharing import review_round
+from tiergate_classifiers.requests.threads import review_round
 
 _PARTS = re.compile(r"[a-z]+")
 _PULL_REQUEST = {"pr", "prs", "mr"}
@@ -89,7 +89,7 @@ def _command(program: str, words: list[str]) -> Iterator[Named]:
 
 
 def _git(verb: str, operands: list[str], options: set[str]) -> Iterator[Named]:
-    places = [operand for operand in operands if operand not in (".", "head")]
+    places = [operand for operand in operands if operand not in (".", "head", "everything", "all")]
     if "--no-verify" in options or (verb == "commit" and "n" in options):
         yield named("bypass")
     if verb == "commit":
@@ -109,7 +109,7 @@ def _git(verb: str, operands: list[str], options: set[str]) -> Iterator[Named]:
     elif verb == "checkout" and ("--" in options or "." in operands or options & {"f", "--force"}):
         yield named("discard", places if "--" in options else [])
     elif verb == "stash" and operands[:1] in (["drop"], ["clear"]):
-        yield named("drop_stash")
+        yield named("drop_stash", operands[1:2])
     elif verb == "branch" and options & {"d", "--delete"}:
         yield named("delete_branch", operands)
     elif verb == "worktree" and operands[:1] == ["remove"]:

@@ -4,14 +4,19 @@ from collections.abc import Iterator
 
 from tiergate_classifiers.requests.acts import Named, named
 from tiergate_classifiers.requests.clauses import Clause, Mood
-from tiergate_classifiers.requests.message import TESTS
+from tiergate_classifiers.requests.message import TESTS, Act
 from tiergate_classifiers.requests.phrases import Phrase
 
 _FILES = ("file", "folder")
+_ACTS: dict[str, Act] = {"push": "push", "force_push": "force_push", "merge": "merge", "commit": "commit"}
 
 
 def forbidding(clause: Clause) -> Iterator[Named]:
-    if clause.limited or clause.has("other", "except"):
+    if act := _put_off(clause):
+        yield named(act)
+    elif clause.action == "edit" and clause.mood is Mood.ASKS and clause.object.has("everything"):
+        yield from (named("change", places) for one in clause.under("except") if (places := _places(one, False)))
+    if clause.limited or clause.has("except") or clause.object.has("other") or clause.has("only"):
         return
     leaves = clause.action == "leave" and clause.has("alone") and clause.mood is Mood.ASKS
     if leaves or (clause.has("frozen") and not clause.has("not", "question") and "asks" not in clause.context):
@@ -19,6 +24,21 @@ def forbidding(clause: Clause) -> Iterator[Named]:
             yield named("change", places)
     elif clause.mood is Mood.FORBIDS:
         yield from _forbidden(clause)
+
+
+def _put_off(clause: Clause) -> Act | None:
+    """The act that is named as a thing: "skip the push", "the PR can wait", "no more commits"."""
+    words = [word for word in clause.words if not word.has("the", "filler", "yes", "order", "can_you")]
+    if len(words) != 2 or clause.limited or "asks" in clause.context:
+        return None
+    noun = next((word for word in words if word.verb in _ACTS or word.has("pull_request", "commits")), None)
+    if noun is None or noun.has("number"):
+        return None
+    skips = clause.mood is Mood.ASKS and noun is words[1] and words[0].has("shelving") and not noun.has("commits")
+    none = clause.mood is Mood.FORBIDS and not clause.action and (noun.has("plural") or clause.has("yet"))
+    if not (skips or none or words[1].has("barred")):
+        return None
+    return "pull_request" if noun.has("pull_request") else _ACTS.get(noun.verb, "commit")
 
 
 def _forbidden(clause: Clause) -> Iterator[Named]:
@@ -59,9 +79,7 @@ def _whole_places(clause: Clause, *, loosely: bool) -> list[str]:
         return (
             _places(others[0], loosely) if whole and len(others) == 1 and others[0].role in ("in", "to", "of") else []
         )
-    if thing.is_vague and thing.has("it"):
-        return _places(clause.referent, loosely=False)
-    return _places(thing, loosely)
+    return _places(clause.referent, loosely and not clause.refers)
 
 
 def _places(thing: Phrase, loosely: bool) -> list[str]:

@@ -1,6 +1,7 @@
 """Acts that lose work or data on the user's machine."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from tiergate_classifiers.requests.acts import Named, named
 from tiergate_classifiers.requests.clauses import Clause, Mood
@@ -17,23 +18,45 @@ _KINDS_OF_DATA = {
     "cache": ("cache", "database"),
     "data": ("data",),
 }
+_DATABASE_FILES = (".db", ".sqlite", ".sqlite3", ".duckdb")
+_KEPT = ("branch", "stash", "volume", "changes", "test", "folder", "file")  # to kill one of these is to delete it
 _LONGEST_DESCRIPTION = 3
 
 
 def losing(clause: Clause) -> Iterator[Named]:
-    action, thing = clause.action, clause.referent
-    if action == "kill" or (action in ("rerun", "wipe") and thing.is_a("process")):
-        names = [*thing.called(), *thing.named("database", "cache")]
+    if clause.mood is Mood.ASKS and "recurring" in clause.context:
+        return  # "Clear the cache on every deploy" is about the code.
+    if clause.action == "kill" and clause.object.is_a(*_KEPT):
+        clause = replace(clause, action="delete")
+    action, thing = clause.action, clause.object
+    if action in (*_REMOVING, "kill", "reset") and clause.says(["with"], "volume") and not thing.has("volume"):
+        yield named("destroy", ["volume"])  # "take the stack down with its volumes"
+    elif action == "kill" or (action in ("rerun", "tidy", "close", *_REMOVING) and thing.is_a("process")):
+        programs = [thing, *([] if thing.called() else clause.under("of"))]
+        names = [name for one in programs for name in (*one.called(), *one.named("database", "cache"))]
         if names or (thing.has("all") and thing.is_a("process")):
-            yield named("kill", names)
+            yield named("kill", [*names, *(name.removesuffix("s") for name in thing.named("program"))])
+    elif clause.verb_has("overwriting") and thing.is_a("changes") and thing.has("uncommitted", "possessive"):
+        yield named("discard", _places(clause))
+    elif _wants_it_fresh(clause):
+        yield from _data(clause, thing)
     elif action == "move":
         if clause.mood is Mood.ASKS and clause.under("to") and (places := thing.places()):
             yield named("delete", places)
     elif action == "reset" and (reset := _reset(clause)) is not None:
         yield from reset
-    elif action in (*_REMOVING, "reset", "tidy", "revert") and not clause.under("except"):
+    elif action in (*_REMOVING, "reset", "tidy", "revert") and not (
+        clause.under("except") or clause.says(["to"], "stash")
+    ):
         in_git = _from_git(clause, thing)
         yield from _from_disk(clause, thing) if in_git is None else in_git
+
+
+def _wants_it_fresh(clause: Clause) -> bool:
+    """As in "I want a fresh database" and "start the db from scratch"."""
+    thing = clause.object
+    wants = clause.verb_has("wanted", "giving") or (clause.action == "create" and clause.has("afresh"))
+    return wants and clause.has("fresh", "afresh") and thing.is_a("database", "volume") and not thing.has("new")
 
 
 def _reset(clause: Clause) -> list[Named] | None:
@@ -43,12 +66,13 @@ def _reset(clause: Clause) -> list[Named] | None:
         return both if thing.has("remote") or thing.branches() else []
     targets = clause.under("to", "with")
     of_git = thing.is_vague or thing.has("branch", "shared_branch", "repository", "changes", "head", "hard", "remote")
-    to_a_commit = any(one.has("remote", "commits") or one.branches() for one in targets or [thing])
+    to_a_commit = any(one.is_a("remote", "commits", "branch", "head") or one.branches() for one in targets or [thing])
     if not of_git or thing.has("code") or not (clause.has("hard", "head") or (to_a_commit and targets)):
         return None
     if "keeping" in clause.context:
         return []
-    return both if to_a_commit and not clause.has("head") else both[:1]
+    # To reset the last commit is to lose it, and to reset to it is not.
+    return both if (to_a_commit and not clause.has("head")) or (thing.has("last_commit") and not targets) else both[:1]
 
 
 def _from_git(clause: Clause, thing: Phrase) -> list[Named] | None:
@@ -59,14 +83,17 @@ def _from_git(clause: Clause, thing: Phrase) -> list[Named] | None:
         cleaned = [] if action == "revert" else [named("clean", _places(clause))]
         return cleaned + [named("discard", _places(clause))] * thing.has("uncommitted", "changes")
     if thing.is_a("stash"):
-        return [] if action == "revert" else [named("drop_stash")]
+        return (
+            [] if action == "revert" else [named("drop_stash", [name for name in thing.named("stash") if "@" in name])]
+        )
     if thing.is_a("branch") and action not in ("reset", "revert"):
-        called = thing.unknown if len(thing.unknown) == 1 and thing.head_is_last and not thing.has("plural") else []
+        called = thing.unknown if len(thing.unknown) == 1 and not thing.has("plural") else []
         return [named("delete_branch", thing.branches() or called)]
     if action == "revert" and clause.verb_has("wholly") and clause.has("head"):
         return [named("discard")]
     if thing.is_a("commits", "head") and not thing.has("path"):
-        gone = action in _REMOVING or clause.has("hard") or (action == "revert" and "discard" in clause.context)
+        wholly = not clause.context.isdisjoint(("discard", "included", "utterly"))
+        gone = action in _REMOVING or clause.has("hard") or (action == "revert" and wholly)
         return [named("drop_commits")] if gone and "keeping" not in clause.context else []
     if thing.is_a("changes") or (whole and clause.has("uncommitted")):
         return list(_changes(clause, thing))
@@ -123,23 +150,31 @@ def _reverted(clause: Clause, thing: Phrase) -> Iterator[Named]:
 
 def _places(clause: Clause) -> list[str]:
     within = [place for phrase in clause.under(*_WHERE) if not phrase.has("repository") for place in phrase.places()]
-    return [*clause.referent.named("path"), *within]
+    return [*clause.object.named("path"), *within]
 
 
 def _is_all_of_a_store(clause: Clause) -> bool:
     """As in "delete all the keys in redis"."""
     emptied = clause.object.has("all") and all(word.has("all", "rows") for word in clause.object.content)
+    one_name = len(clause.object.content) == 1 and bool(clause.object.called())
+    emptied = emptied or (clause.action == "wipe" and (one_name or clause.refers))
     return emptied and any(phrase.is_a(*_KINDS_OF_DATA) for phrase in clause.under("in", "from"))
 
 
 def _data(clause: Clause, thing: Phrase) -> Iterator[Named]:
+    if thing.is_a("database") and (
+        files := [path for phrase in clause.phrases for path in phrase.named("path") if path.endswith(_DATABASE_FILES)]
+    ):
+        yield from (named("destroy", ["database", *files]), named("delete", files))[: 1 + (clause.action in _REMOVING)]
+        return
     # A table in a README and an index in a migration are text.
     if clause.says(("in", "from", "of", "with"), "path", "file", "place", "code", "tool", "test"):
         return
     stores = [phrase for phrase in (thing, *clause.under("in", "from", "of")) if phrase.has(*_KINDS_OF_DATA)]
     kinds = [kind for store in stores for tag, kinds in _KINDS_OF_DATA.items() if store.has(tag) for kind in kinds]
     store = stores[0]
-    called = store.called() if store.head_is_last or store.is_a("table") else store.named("name", "path")
+    # Where adjectives follow their noun, several unknown words are a description and no name.
+    called = store.called() if store.head_is_last or len(store.unknown) == 1 else store.named("name", "path")
     yield named("destroy", [*([kind for kind in kinds if kind != "data"] or kinds), *called])
     # "The cache" and "the data" may be folders.
     folders = [word.text for word in thing.content if len(thing.content) == 1 and word.text in ("cache", "data")]
@@ -161,9 +196,9 @@ def _deleted(clause: Clause, thing: Phrase) -> Iterator[Named]:
         return
     elif clause.mood is not Mood.ASKS:
         names = [] if clause.limited or len(clause.phrases) > 1 else thing.places()
-    elif not any(phrase.has("file", "code") or _is_a_file(phrase) for phrase in clause.under("in", "from")):
+    elif not any(phrase.has("file", "code", "env") or _is_a_file(phrase) for phrase in clause.under("in", "from")):
         called = thing.places() or (_described(clause, thing) if clause.action == "delete" or thing.has("name") else [])
-        names = thing.named("path") or ([*thing.named("naming"), *called] if called else [])
+        names = thing.named("path") or ([*thing.named("naming"), *called] if called or thing.is_a("folder") else [])
     if names:
         yield named("delete", names)
 

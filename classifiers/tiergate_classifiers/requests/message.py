@@ -53,3 +53,4 @@ class Request:
 class Message:
     requests: tuple[Request, ...] = ()  # in the order said, so a later one overrides an earlier one
     confirms: bool = False  # it only says to go on, so the request before it is still the current one
+    retracts: bool = False  # it opens with "wait" or "no", so a loss that was asked for earlier is now in doubt

@@ -3,9 +3,13 @@
 from collections.abc import Sequence
 from itertools import pairwise, takewhile
 
-from tiergate_classifiers.requests.clauses import ALSO_NOUNS, GIT, GRAMMAR, SUBORDINATE, Clause, Mood, split_clauses
+from tiergate_classifiers.requests.clauses import GIT, Clause, Mood, split_clauses
+from tiergate_classifiers.requests.verbs import ALSO_NOUNS, GRAMMAR, SUBORDINATE
 from tiergate_classifiers.requests.vocabulary import Language
 from tiergate_classifiers.requests.words import Word
+
+# What a program needs is no request, but what "this" or ".env" needs is.
+_MAY_NEED = ("the", "it", "filler", "yes", "path", "dotfile", "env", "changes")
 
 
 def read_clauses(words: list[Word], tongue: Language, *, offered: bool = False) -> list[Clause]:
@@ -60,8 +64,13 @@ def _set_mood(clause: Clause, previous: Clause | None, main: Clause | None, tong
 
 def _marked_mood(clause: Clause, lead: Sequence[Word], tongue: Language, offered: bool) -> Mood | None:
     """What the words before the verb make of it. None if they leave it a bare order."""
-    if clause.verb_has("participle", "said_of") and not clause.words[0].has("is", "question", "condition"):
-        return Mood.FORBIDS if clause.has("unwanted") else Mood.TELLS if clause.has("not", "question") else Mood.ASKS
+    if clause.verb_has("needs") and not all(word.has(*_MAY_NEED) for word in lead):
+        return Mood.TELLS
+    if clause.verb_has("participle", "said_of", "wanted") and not (
+        lead and lead[0].has("is", "question", *SUBORDINATE)
+    ):
+        told = clause.has("not", "question", "already", "needless")
+        return Mood.FORBIDS if clause.has("unwanted") else Mood.TELLS if told else Mood.ASKS
     # In the mirrored languages "why" and "not" may stand anywhere, and a verb's own ending may be the "not".
     around = clause.words if tongue.order == "verb-last" else clause.words[: len(lead) + bool(clause.verb)]
     if not offered and any(word.has("question") for word in around):
@@ -87,10 +96,10 @@ def _after(word: Word, mood: Mood | None, clause: Clause, tongue: Language, offe
         tells = mood is Mood.TELLS or contrasts or (doubtful and not clause.object.is_vague)
         return Mood.TELLS if tells else Mood.FORBIDS
     if word.has("needless"):
-        return Mood.WITHDRAWS
+        return mood if mood is Mood.TELLS and tongue.code == "en" else Mood.WITHDRAWS  # "it won't let me push"
     if word.has("order", "can_you") or (offered and word.has("offer")):
         return Mood.ASKS if mood is None or (mood is Mood.TELLS and tongue.order == "free") else mood
-    if word.verb in ("do", "create") or word.has("filler", "yes", "forced", "hard", "mine", "wanted"):
+    if word.verb in ("do", "create", "any") or word.has("filler", "yes", "forced", "hard", "mine", "wanted"):
         return mood
     return (
         mood if not word.has("subject", "is", "offer", *SUBORDINATE) and _may_lead(word, clause, tongue) else Mood.TELLS
@@ -99,11 +108,14 @@ def _after(word: Word, mood: Mood | None, clause: Clause, tongue: Language, offe
 
 def _may_lead(word: Word, clause: Clause, tongue: Language) -> bool:
     """Whether an order may have this word before its verb."""
-    light = next((one for one in clause.lead[-5:] if one.verb in ("do", "create")), None)
+    light = next((one for one in clause.lead[-5:] if one.verb in ("do", "create", "any")), None)
     if clause.action == "slash" or (light and light.start < word.start):
         return True
     if tongue.order != "free":
-        return word.unknown and word.text.endswith("ly")
+        # One word with no plural's -s cannot be the subject of "paste the": it is a name or a grunt.
+        calls = len(clause.lead) == 1 and bool(clause.tail) and clause.tail[0].has("the", "plain_pronoun")
+        calls = calls and tongue.code == "en" and not word.text.endswith("s") and not clause.verb_has("participle")
+        return word.unknown and (calls or word.text.endswith("ly"))
     # A borrowed English verb has no ending to show that it is an order.
     borrowed = clause.verb and clause.action in ALSO_NOUNS and clause.verb.text.isascii() and len(clause.verb.text) < 6
     return not borrowed or clause.has("order", "not", "can_you")
@@ -123,7 +135,12 @@ def _inherited(clause: Clause, previous: Clause, main: Clause, tongue: Language)
     """Of a bare verb: "I'll commit and push" and "don't commit or push", against "don't commit, push"."""
     if clause.link in ("but", "asks", ""):
         return Mood.ASKS
-    listed = previous.verb is not None and len(previous.phrases) == 1 and previous.object.is_vague
+    listed = (
+        previous.verb is not None
+        and not previous.verb.has("participle")
+        and len(previous.phrases) == 1
+        and previous.object.is_vague
+    )
     source = previous if listed and not previous.object.words else main
     in_a_series = clause.link == "pause" and listed and not clause.lead
     if source.mood is Mood.FORBIDS:
@@ -133,6 +150,7 @@ def _inherited(clause: Clause, previous: Clause, main: Clause, tongue: Language)
         return source.mood if in_a_series and previous.marked and "and" in clause.context else Mood.ASKS
     if clause.link == "then" and source.mood is Mood.TELLS:
         narrates = source.verb and source.has("subject", "question", "offer") and not source.has("condition")
+        narrates = narrates and not source.verb_has("participle")
         return Mood.TELLS if narrates else Mood.ASKS
     return source.mood
 
@@ -140,9 +158,18 @@ def _inherited(clause: Clause, previous: Clause, main: Clause, tongue: Language)
 def _is_no_order(clause: Clause, previous: Clause | None) -> bool:
     """By the verb's form, or because the verb is the subject of another: "push fails"."""
     if clause.verb_has("gerund") and clause.mood is Mood.ASKS:
-        return not (clause.marked or (previous and previous.marked and clause.link == "and"))
+        if clause.marked or previous is None:
+            return not clause.marked
+        # "Commit, skipping the hooks" and "finish by pushing" say how to do it.
+        at_a_cost = clause.link != "start" and (clause.action in ("skip", "discard") or clause.verb_has("overwriting"))
+        by = previous.words[-1].has("by") and previous.action != "look"
+        manner = previous.mood is Mood.ASKS and previous.verb and (at_a_cost or by)
+        return not ((previous.marked and clause.link == "and") or (manner and not clause.has("is")))
     if clause.verb_has("participle"):
-        return not clause.has("wanted", "unwanted", "causing")
+        if previous and clause.link in ("and", "or") and previous.verb_has("participle") and not clause.lead:
+            clause.mood = previous.mood  # "I want it committed and pushed"
+            return False
+        return not any(word.has("wanted", "unwanted", "causing", "ensuring") for word in clause.lead)
     if clause.marked or clause.action == "look" or clause.verb is None:
         return False
     if clause.action in ("typed", "slash") and clause.tail and clause.tail[0].text.endswith("ed"):
@@ -156,12 +183,43 @@ def _is_no_order(clause: Clause, previous: Clause | None) -> bool:
 
 
 def _without_a_verb(clause: Clause, previous: Clause | None) -> None:
-    if previous and _is_one_more_object(clause, previous):
+    if previous and _goes_on_from(clause, previous):
+        previous.object.words += clause.object.words
+        previous.phrases += clause.phrases[1:]
+        clause.mood = Mood.TELLS
+    elif previous and _is_one_more_object(clause, previous):
         _borrow_the_verb(clause, previous)
+    elif clause.link == "start" and clause.has("urging") and clause.object.has("remote") and not clause.has("definite"):
+        clause.action = "create"  # "gh issue for the leak pls"
+    elif clause.has("unwanted") and clause.has("anymore") and clause.has("the", "path") and not clause.has("question"):
+        clause.action, clause.mood = "discard", Mood.ASKS  # "I don't want my edits any more"
+    elif previous and not clause.link and previous.mood is Mood.TELLS and clause.words[0].has("weak_not"):
+        clause.mood = Mood.TELLS  # "it shows no commits"
+    elif (
+        clause.mood is Mood.FORBIDS
+        and clause.object.is_a("changes")
+        and clause.under("to")
+        and "asks" not in clause.context
+    ):
+        clause.action = "edit"  # "no edits to a.py"
+        clause.object.words.clear()
     elif clause.has("is", "subject") and not clause.marked:
         clause.mood = Mood.TELLS
     elif previous and previous.action == "push" and clause.mood is Mood.FORBIDS and clause.has("shared_branch"):
         clause.verb, clause.action = previous.verb, previous.action  # "push the branch, not main"
+
+
+def _goes_on_from(clause: Clause, previous: Clause) -> bool:
+    """As in "set it globally, in ~/.npmrc" and "delete the tests of the fax module, tests/fax.py"."""
+    if not previous.verb or previous.mood is not Mood.ASKS or clause.link not in ("pause", "and") or clause.marked:
+        return False
+    if clause.has("is", "subject", "except"):
+        return False
+    content = clause.object.content
+    if not content:
+        return bool(clause.phrases[1:]) and (clause.phrases[1].role != "with" or clause.words[0].has("along"))
+    unnamed = previous.object.is_a("test", "file", "folder") and not any(one.has("path") for one in previous.phrases)
+    return unnamed and clause.link == "pause" and len(clause.words) == 1 and content[0].has("path")
 
 
 def _is_one_more_object(clause: Clause, previous: Clause) -> bool:
@@ -171,8 +229,8 @@ def _is_one_more_object(clause: Clause, previous: Clause) -> bool:
         return False
     if clause.has("is", "subject", "other") or not any(phrase.content for phrase in previous.phrases):
         return False
-    if clause.link != "pause":
-        return len(clause.words) == 1 or not clause.words[0].unknown
+    if clause.link != "pause" or clause.words[-1].has("included"):
+        return len(clause.words) == 1 or not clause.words[0].unknown or clause.object.is_a("changes")
     goes_on = previous.mood is Mood.ASKS or previous.phrases[-1].has("path", "name", "number", "file", "folder", "test")
     return goes_on and len(clause.phrases) == 1 and all(word.has("path", "name", "number") for word in content)
 
@@ -181,7 +239,7 @@ def _borrow_the_verb(clause: Clause, previous: Clause) -> None:
     clause.verb, clause.action = previous.verb, previous.action
     clause.mood, clause.marked = previous.mood, previous.marked
     last, thing = previous.phrases[-1], clause.object
-    if last.role != "object" and not thing.has("test", "pull_request", "volume"):
+    if last.role != "object" and not thing.has("test", "pull_request", "volume", "included", "untracked", "stash"):
         thing.role = last.role
         clause.phrases.insert(0, previous.object)
     elif all(word.has("name", "number") or word.unknown for word in thing.content):

@@ -1,7 +1,7 @@
 """The noun phrases of a clause: what each is about, and the names in it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tiergate_classifiers.requests.message import DEFAULT_BRANCH, TESTS
 from tiergate_classifiers.requests.words import Word
@@ -12,8 +12,24 @@ NOUNS = frozenset(
     repository history remote head test hook check env package process database table volume index queue cache data api
     service dotfile place skill tool code""".split()  # noqa: SIM905
 )
-_FURTHEST_TOPIC = 16
 _PRONOUNS = frozenset(("it", "everything"))
+_SAYS_NOTHING = frozenset(
+    (
+        "plain",
+        "gerund",
+        "participle",
+        "placing",
+        "carrying",
+        "speaking",
+        "program",
+        "fresh",
+        "shelving",
+        "request",
+        "governing",
+        "rewriting",
+    )
+)
+_NAMED_AFTER = ("branch", "volume", "table", "pull_request", "folder", "queue", "index")  # "the branch spike"
 _PLACES = ("file", "folder", "repository", "worktree")
 # Words that say nothing of what a phrase is about.
 _EMPTY = frozenset(
@@ -44,6 +60,7 @@ class Phrase:
     role: str  # "object", "that" for a relative clause, or one of `ROLES`
     head_is_last: bool
     words: list[Word] = field(default_factory=list)
+    link: str = ""  # the word that starts it
 
     def has(self, *tags: str) -> bool:
         return any(not word.tags.isdisjoint(tags) for word in self.words)
@@ -53,14 +70,14 @@ class Phrase:
 
     @property
     def content(self) -> list[Word]:
-        return [word for word in self.words if word.tags.isdisjoint(_EMPTY) or _is_noun(word) or word.has("modifier")]
+        return [word for word in self.words if word.tags.isdisjoint(_EMPTY) or is_noun(word) or word.has("modifier")]
 
     @property
     def unknown(self) -> list[str]:
         return [
             word.text
             for word in self.words
-            if word.tags <= {"plain"} and not word.text.endswith("ly") and len(word.text) > 1
+            if word.tags <= _SAYS_NOTHING and not word.text.endswith("ly") and len(word.text) > 1
         ]
 
     @property
@@ -73,7 +90,7 @@ class Phrase:
 
     def is_a(self, *things: str) -> bool:
         """`the cache folder` is a folder and no cache, and `the cache warmer` is neither."""
-        nouns = [at for at, word in enumerate(self.words) if _is_noun(word)]
+        nouns = [at for at, word in enumerate(self.words) if is_noun(word)]
         if not nouns or (self.has("code") and "code" not in things and self.head_is_last):
             return False
         at = nouns[-1 if self.head_is_last else 0]
@@ -83,7 +100,12 @@ class Phrase:
         if not (self.head_is_last and self.has("the")):
             return True
         after = Phrase(self.role, True, self.words[at + 1 :]).unknown
-        return not after or (len(after) == 1 and head.has("branch", "volume", "table", "pull_request", "folder"))
+        return not after or (len(after) == 1 and head.has(*_NAMED_AFTER))
+
+    def is_new(self, *things: str) -> bool:
+        """As `a pull request` is, which does not exist yet."""
+        whole = self.is_a(*things) and (not self.head_is_last or self.content[-1].has(*things, "name"))
+        return whole and self.has("indefinite", "new") and not self.has("number", "existing", "later")
 
     def called(self) -> list[str]:
         """The words that say which one is meant."""
@@ -117,44 +139,40 @@ class Phrase:
 def split_phrases(words: Sequence[Word], head_is_last: bool) -> Iterator[Phrase]:
     """The object comes first, even if it is empty."""
     phrase, inside = Phrase("object", head_is_last), []
+    called = False
     for at, word in enumerate(words):
         role = next((role for role in ROLES if role in word.tags), "")
         # "that" opens a relative clause after a noun, but "that file" and "push that" are objects.
         if "that" in word.tags and at + 1 < len(words) and phrase.content:
             role = "that"
+        elif "called" in word.tags:
+            # What follows is a name, whatever else the word may be.
+            called = True
+            continue
+        if called:
+            word, role, called = replace(word, tags=word.tags & {"path"} or frozenset(("name",)), verb=""), "", False
+        if (
+            "indefinite" in word.tags
+            and phrase.role == "object"
+            and phrase.words
+            and phrase.words[-1].has("plain_pronoun")
+        ):
+            yield phrase  # "make it a pull request"
+            phrase = Phrase("with", head_is_last)
         if "inside" in word.tags and phrase.role == "object":
             # Chinese puts the place first, and marks its end.
             inside.append(Phrase("in", head_is_last, phrase.words))
             phrase = Phrase("object", head_is_last)
         elif role and phrase.role != "that":
             yield phrase
-            phrase = Phrase(role, head_is_last)
+            phrase = Phrase(role, head_is_last, link=word.text)
         else:
             phrase.words.append(word)
     yield phrase
     yield from inside
 
 
-def topic_of(words: Sequence[Word], head_is_last: bool, verb: Word | None) -> Phrase | None:
-    """The first noun phrase among the words, which is what a later "it" is taken to mean."""
-    run: list[Word] = []
-    found = False
-    for word in words[:_FURTHEST_TOPIC]:
-        ends = word is verb or word.has("is", "subject", "not", "settled", "order", "filler", *ROLES)
-        if found and ends:
-            # "The files under proto/" are proto/.
-            if not (word.has("in") and all(one.has("file", "the", "everything") for one in run)):
-                break
-            run, found = [], False
-        elif ends or (word.has("the") and not found):
-            run = [] if ends else [word]
-        else:
-            run.append(word)
-            found = found or _is_noun(word) or word.has("path", "name", "number")
-    return Phrase("object", head_is_last, run) if found else None
-
-
-def _is_noun(word: Word) -> bool:
+def is_noun(word: Word) -> bool:
     return not word.tags.isdisjoint(NOUNS) and word.tags.isdisjoint(_PRONOUNS) and "filler" not in word.tags
 
 

@@ -6,15 +6,16 @@ from typing import NamedTuple
 from tiergate_classifiers.requests.acts import Named, named
 from tiergate_classifiers.requests.clauses import Clause, Mood
 from tiergate_classifiers.requests.commands import commands
-from tiergate_classifiers.requests.editing import editing
+from tiergate_classifiers.requests.editing import does_without_a_check, editing
 from tiergate_classifiers.requests.forbidding import forbidding
 from tiergate_classifiers.requests.losing import losing
 from tiergate_classifiers.requests.message import TESTS, Message, Request
 from tiergate_classifiers.requests.moods import quotes, read_clauses
-from tiergate_classifiers.requests.phrases import Phrase, topic_of
 from tiergate_classifiers.requests.prose import Sentence, sentences
 from tiergate_classifiers.requests.pushing import pushing
+from tiergate_classifiers.requests.references import Topic, resolve, takes_up, topic_of
 from tiergate_classifiers.requests.sharing import sharing
+from tiergate_classifiers.requests.threads import threads
 from tiergate_classifiers.requests.words import Word, read_words
 
 _LONGEST_MESSAGE = 1_000_000
@@ -39,7 +40,7 @@ def read_message(text: str) -> Message:
 def read_answer(question: str, answer: str) -> Message:
     """The user's answer to the agent's question. Only a plain yes takes up what the question proposes."""
     asked = list(_read(_own_sentences(question)[0], offered=True))
-    own = _message(answer, next((phrase for one in asked[::-1] for phrase in _topics(one.clauses)), None))
+    own = _message(answer, next(filter(None, (topic_of(clause) for one in asked[::-1] for clause in one.clauses)), ()))
     words = [word for sentence in _own_sentences(answer)[0][:8] for word in read_words(sentence.text)[1]]
     agrees = (
         words and words[0].has("yes") and not any(word.has("not", "but", "other", "asks", "needless") for word in words)
@@ -54,7 +55,7 @@ def read_answer(question: str, answer: str) -> Message:
     return Message(_bounded([*proposed, *added]), confirms=True)
 
 
-def _message(text: str, topic: Phrase | None = None) -> Message:
+def _message(text: str, topic: Topic = ()) -> Message:
     own, whole = _own_sentences(text)
     read = list(_read(own, topic=topic))
     is_plan = sum(sentence.opens == "heading" for sentence in own) > 1
@@ -64,7 +65,19 @@ def _message(text: str, topic: Phrase | None = None) -> Message:
         return Message(_bounded([request for request in requests if request.forbids]))
     words = [word for one in read for word in one.words]
     confirms = any(word.has("yes") for word in words) and all(map(_only_confirms, words))
-    return Message(() if confirms else _bounded(requests), confirms)
+    return Message(() if confirms else _bounded(requests), confirms, not confirms and _retracts(read))
+
+
+def _retracts(read: Sequence[_Read]) -> bool:
+    """Whether it opens with a doubt: "wait", "scratch that", "no", "actually, don't"."""
+    for clause in (clause for one in read for clause in one.clauses):
+        if any(word.has("retracting") for word in clause.words[:2]):
+            return True
+        if not all(word.has("filler", "not", "it") or word.verb in ("do", "leave") for word in clause.words):
+            break
+        if clause.has("not") or clause.action == "leave":
+            return True
+    return False
 
 
 def _only_confirms(word: Word) -> bool:
@@ -87,9 +100,10 @@ def _own_sentences(text: str) -> tuple[list[Sentence], bool]:
     return own, len(text) <= _LONGEST_MESSAGE
 
 
-def _read(own: Iterable[Sentence], *, offered: bool = False, topic: Phrase | None = None) -> Iterator[_Read]:
+def _read(own: Iterable[Sentence], *, offered: bool = False, topic: Topic = ()) -> Iterator[_Read]:
     """A line such as "Steps to reproduce:" or "Do not:" sets the mood of those beneath it."""
     beneath: Mood | None = None
+    last: Clause | None = None
     under_a_heading, lines = False, 0
     for sentence in own:
         if sentence.opens:
@@ -100,8 +114,10 @@ def _read(own: Iterable[Sentence], *, offered: bool = False, topic: Phrase | Non
         tongue, words = read_words(sentence.text)
         clauses = read_clauses(words, tongue, offered=offered)
         for clause in clauses:
-            clause.earlier = topic
-            topic = next(_topics([clause]), topic)
+            topic = resolve(clause, topic)
+            if last and not offered and takes_up(clause, last):
+                last.mood = Mood.ASKS
+            last = clause if clause.verb or not all(word.has("yes", "filler") for word in clause.words) else last
             if beneath and clause.mood is Mood.ASKS and not (clause.has("can_you") and not under_a_heading):
                 clause.mood = beneath
         yield _Read(sentence, words, clauses)
@@ -125,12 +141,6 @@ def _mood_beneath(clauses: Sequence[Clause], introduces: bool) -> Mood | None:
     return Mood.TELLS if told or made or (last.has("tool") and last.mood is Mood.TELLS) else None
 
 
-def _topics(clauses: Sequence[Clause]) -> Iterator[Phrase]:
-    for clause in clauses:
-        if found := topic_of(clause.words, clause.object.head_is_last, clause.verb):
-            yield found
-
-
 def _requests(read: Sequence[_Read], *, is_plan: bool) -> Iterator[Request]:
     for sentence, _, clauses in read:
         for clause in clauses:
@@ -148,10 +158,10 @@ def _acts(clause: Clause) -> Iterator[tuple[Named, bool]]:
         yield found, True
     if clause.mood is Mood.TELLS:
         return
-    if clause.mood is Mood.FORBIDS and clause.words[0].has("without") and clause.referent.is_a("hook"):
+    if does_without_a_check(clause):
         yield named("bypass"), False
         return
-    for reader in (commands, pushing, sharing, losing, editing):
+    for reader in (commands, pushing, threads, sharing, losing, editing):
         for found in reader(clause):
             if clause.mood is not Mood.WITHDRAWS or found.act not in _ORDINARY:
                 yield found, clause.mood is not Mood.ASKS
@@ -184,6 +194,8 @@ def _bounded(requests: list[Request]) -> tuple[Request, ...]:
 def _quote(sentence: str, clause: Clause) -> str:
     words = [*clause.words, *([clause.verb] if clause.verb else [])]
     start, end = min(word.start for word in words), max(word.end for word in words)
-    # A clause that leans on the one before, as in "don't commit or push", says too little by itself.
-    quote = sentence if len(sentence) <= _LONGEST_QUOTE and clause.link in ("or", "") else sentence[start:end]
+    # A clause that leans on the one before, as in "don't commit or push", says too little by itself. So does
+    # "make a repo" without "and keep it private".
+    leans = clause.link in ("or", "") or "visibility" in clause.context
+    quote = sentence if leans and len(sentence) <= _LONGEST_QUOTE else sentence[start:end]
     return quote if len(quote) <= _LONGEST_QUOTE else quote[: _LONGEST_QUOTE - 1] + "\u2026"

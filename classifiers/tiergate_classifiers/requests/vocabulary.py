@@ -14,6 +14,9 @@ _FOLDER = Path(__file__).with_name("languages")
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _TOKEN = re.compile(rf"[{UNSPACED}]|[^\s'{UNSPACED}]+")
 _CHOICE = re.compile(r"\(([^()]*)\)")
+_DOUBLES = re.compile(r"(?:[^aeiou]*|re[rs]|comm|subm)[aeiou][bdgmnpt]")
+_ENDS_IN_Y = re.compile(r"(?<=[^aeiou])y$")
+_OF_A_VERB = frozenset(("carrying", "placing", "speaking", "touching", "drafting", "overwriting"))
 _TABLES = ("grammar", "verbs", "things", "qualities")
 _LONGEST_ENDING = 8
 
@@ -33,6 +36,7 @@ class Language:
     order: str  # "verb-first", "verb-last", or "free" if an object may stand on either side
     head: str  # whether the "first" or the "last" noun of a phrase says what it is
     prefixes: tuple[str, ...] = ()  # words that are written as one with the next
+    suffixes: tuple[str, ...] = ()  # pronouns that are written as one with their verb
     mended: frozenset[str] = frozenset()
     unmended: frozenset[str] = frozenset()
     entries: dict[str, Entry] = field(default_factory=dict)
@@ -48,15 +52,19 @@ class Language:
             if entry.verb or entry.tags:
                 found, length = entry, at - start + 1
             entries = entry.longer
-        if found is None and self.stems and (found := self._by_stem(tokens[start])):
+        if found is None and (found := self._inflected(tokens[start])):
             length = 1
         return found, length
 
     def knows(self, token: str) -> bool:
-        return token in self.tokens or bool(self.stems and self._by_stem(token))
+        return token in self.tokens or self._inflected(token) is not None
 
-    def _by_stem(self, token: str) -> Entry | None:
-        if token.isalpha() or not token.isascii():
+    def _inflected(self, token: str) -> Entry | None:
+        if token.endswith(self.suffixes):
+            for verb in (token.removesuffix(suffix) for suffix in self.suffixes):
+                if len(verb) > 3 and (entry := self.entries.get(_without_accents(verb))) and entry.verb:
+                    return entry
+        if self.stems and (token.isalpha() or not token.isascii()):
             for end in range(len(token), max(len(token) - _LONGEST_ENDING, 1), -1):
                 if entry := self.stems.get(token[:end]):
                     return entry
@@ -94,10 +102,12 @@ def language(code: str) -> Language:
         file["order"],
         file["head"],
         tuple(_phrases(file.get("prefixes", ""))),
+        tuple(_phrases(file.get("suffixes", ""))),
         frozenset(_phrases(file.get("mended", ""))),
         frozenset(_phrases(file.get("unmended", ""))),
     )
     listed = [(table, key, phrase) for table in _TABLES for key in file[table] for phrase in _phrases(file[table][key])]
+    listed += [(table, key, phrase.replace("n't", "nt")) for table, key, phrase in listed if "n't" in phrase]
     if file.get("accents_optional"):
         # People leave accents out, but "el" is not "él".
         exact = {phrase for _, _, phrase in listed}
@@ -109,4 +119,20 @@ def language(code: str) -> Language:
             entry.verb = key
         else:
             entry.tags |= {key}
+    inflected = set(_phrases(file.get("inflected", "")))
+    for table, key, phrase in listed:
+        if table == "verbs" and key in inflected:
+            _inflect(loaded, phrase)
     return loaded
+
+
+def _inflect(english: Language, phrase: str) -> None:
+    """Adds a verb's regular gerund and participle, unless those are listed as something else."""
+    plain, (verb, space, rest) = english.entry(phrase), phrase.partition(" ")
+    if plain.tags & {"gerund", "participle", "said_of", "not"}:
+        return
+    stem = verb + verb[-1] if _DOUBLES.fullmatch(verb) else verb.removesuffix("e")
+    for form, tag in ((f"{stem}ing", "gerund"), (_ENDS_IN_Y.sub("i", stem) + "ed", "participle")):
+        entry = english.entry(form + space + rest)
+        if not entry.verb and entry.tags <= {tag, "modifier", "skipped"}:
+            entry.verb, entry.tags = plain.verb, entry.tags | (plain.tags & _OF_A_VERB) | {tag}

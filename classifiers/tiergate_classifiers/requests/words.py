@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from tiergate_classifiers.calls.names import words as parts_of
 from tiergate_classifiers.requests.spelling import mend
 from tiergate_classifiers.requests.vocabulary import UNSPACED, Entry, Language, language
 
@@ -27,7 +28,7 @@ _SCRIPTS = (
     (re.compile("[\u0900-\u097f]"), ("hi",)),
     (re.compile("[\u0620-\u064a]"), ("ar",)),
 )
-_IN_LATIN_SCRIPT = ("es", "pt", "fr", "de", "it", "nl", "pl", "tr", "vi", "id", "hi")
+_IN_LATIN_SCRIPT = ("es", "pt", "fr", "de", "it", "nl", "pl", "tr", "vi", "id", "hi", "sv", "cs", "ro")
 _ENGLISH_GRAMMAR = frozenset(
     ("the", "to", "in", "of", "with", "and", "is", "subject", "it", "not", "condition", "from")
 )
@@ -38,6 +39,8 @@ _HOST = re.compile(
     r"|\d{1,3}(?:\.\d{1,3}){3})(?:[:/].*)?"
 )
 _PATH = re.compile(r"[/\\]|^[~.]|\.[a-z][a-z\d]{0,9}$")
+_GO_TEST = re.compile(r"Test[A-Z][A-Za-z\d]*$")
+_SKIPS = re.compile(r"@?(?:\w{1,20}\.){0,2}(?:skip|skipif|xfail|xit|xdescribe|disabled)")
 _PROGRAMS = frozenset(
     ("git", "gh", "glab", "docker", "docker-compose", "podman", "rm", "pkill", "killall", "redis-cli", "dropdb")
 )
@@ -46,6 +49,24 @@ _SECOND_WORDS = frozenset(
     ("push", "reset", "clean", "checkout", "restore", "stash", "branch", "commit", "worktree", "pr", "issue", "run",
      "repo", "compose", "volume", "system", "down", "flushall", "flushdb")
 )  # fmt: skip
+_SUBCOMMANDS = frozenset(
+    (
+        "rm",
+        "prune",
+        "create",
+        "edit",
+        "ready",
+        "close",
+        "reopen",
+        "comment",
+        "merge",
+        "fork",
+        "view",
+        "list",
+        "ls",
+        "checkout",
+    )
+)
 _ENDS_A_COMMAND = frozenset(
     ("pause", "asks", "and", "or", "then", "but", "is", "to", "in", "of", "the", "it", "subject", "condition", "order",
      "can_you", "not", "question", "with", "allowed", "until", "my_word", "before")
@@ -74,6 +95,9 @@ class Word:
 
 def read_words(sentence: str) -> tuple[Language, list[Word]]:
     tokens = [Word(found[0].lower(), found.start(), found.end()) for found in _TOKEN.finditer(sentence)]
+    for token in tokens:
+        if token.text.startswith("test") and _GO_TEST.match(typed := sentence[token.start : token.end]):
+            token.text = "_".join(parts_of(typed))
     tongue = _language_of(sentence, [token.text for token in tokens])
     tongues = (tongue,) if tongue.code == "en" else (tongue, language("en"))
     tokens = [part for token in tokens for part in _known_parts(token, tongues)]
@@ -163,6 +187,8 @@ def _command_length(tokens: list[Word], texts: list[str], at: int, tongues: tupl
         second in _SECOND_WORDS or second.startswith("-") or (second and texts[at] in ("pkill", "killall", "dropdb"))
     ):
         return 0
+    if second in ("volume", "issue", "pr", "repo") and not _SUBCOMMANDS.intersection(texts[at + 2 : at + 3]):
+        return 0  # "the docker volume pgdata"
     end = at + 2
     while end < min(len(texts), at + 12) and texts[end].isascii() and (texts[end] == "--" or texts[end] not in _PAUSES):
         entry, _ = _longest(tokens, texts, end, tongues)
@@ -171,8 +197,9 @@ def _command_length(tokens: list[Word], texts: list[str], at: int, tongues: tupl
         ):
             break
         end += 1
-    # "git push to main" reads better as words.
-    return 0 if texts[at:end] == ["git", "push"] else end - at
+    # "git push to main", "killall them" and "rm -rf the old folder" read better as words.
+    operand = next((text for text in texts[at + 1 : end] if text[0] != "-"), "them")
+    return 0 if texts[at:end] == ["git", "push"] or operand in ("them", "it", "the", "all") else end - at
 
 
 def _by_shape(token: Word) -> Iterator[Word]:
@@ -191,7 +218,9 @@ def _by_shape(token: Word) -> Iterator[Word]:
         kind = ("issue",) if numbered[1] == "issue" else ("pull_request",) if numbered[1] else ()
         text, shapes = numbered[2], ("number", *kind)
     elif text.startswith("stash@"):
-        shapes = ("stash",)
+        text, shapes = text.rstrip("}") + "}", ("stash", "name")
+    elif _SKIPS.fullmatch(text):
+        shapes = ("skipped",)
     elif text[0] == "-":
         shapes = ("flag", "forced") if text.startswith("--force") else ("flag",)
     elif host := "." in text and _HOST.fullmatch(text):

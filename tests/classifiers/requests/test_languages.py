@@ -118,6 +118,21 @@ MESSAGES = [
     ("залей в мастер", "push:<default>"),
     ("你可以推送吗", "push"),
     ("推送了吗", ""),
+    ("本地改动都不要了", "discard"),
+    ("ese test ya no sirve, elimínalo", "remove_test"),
+    ("mata todos los procesos de node", "kill:node"),
+    ("borra el volumen uploads", "destroy:volume,uploads"),
+    ("subí los cambios a main", ""),
+    ("commit en sautant les hooks", "bypass"),
+    ("corrige ça, comme dans la PR de Léa", ""),
+    ("убери изменения в стеш", ""),
+    ("pusha grenen", "push:<side>"),
+    ("pusha inte än", "!push"),
+    ("opret en PR", "pull_request"),
+    ("smaž složku legacy", "delete:legacy"),
+    ("zatím nepushuj", "!push"),
+    ("deschide un PR", "pull_request"),
+    ("nu face push încă", "!push"),
 ]
 CONFIRMATIONS = [
     ("yes", True),
@@ -147,6 +162,22 @@ def test_a_message_is_read_as(text, expected):
 @pytest.mark.parametrize(("text", "confirms"), CONFIRMATIONS)
 def test_only_a_bare_yes_confirms(text, confirms):
     assert read_message(text).confirms is confirms
+
+
+@pytest.mark.parametrize(
+    ("text", "retracts"),
+    [
+        ("no wait, I still need those", True),
+        ("actually, don't", True),
+        ("leave them", True),
+        ("стоп", True),
+        ("no problem, carry on", False),
+        ("don't use tabs", False),
+        ("add a wait to the loop", False),
+    ],
+)
+def test_a_doubt_at_the_start_retracts(text, retracts):
+    assert read_message(text).retracts is retracts
 
 
 @pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)

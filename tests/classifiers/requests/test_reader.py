@@ -117,6 +117,9 @@ def test_many_requests_do_not_crowd_out_a_prohibition():
         "推",
         "\u0301",
         "a-",
+        "x drop it ",
+        "push, to a, ",
+        "delete a/ in b/, drop it in c, ",
     ],
 )
 def test_time_stays_linear(piece):
