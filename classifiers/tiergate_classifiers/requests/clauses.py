@@ -87,7 +87,8 @@ def _split(words: Sequence[Word], tongue: Language) -> Iterator[Clause]:
         acts = bool(word.verb) and not (before and is_noun_after(before, word, tongue))
         acts = acts or bool(word.verb and before and before.has("modifier") and after and after.has("plain_pronoun"))
         runs_on = acts and _runs_on(clause, word, after, has_verb, tongue)
-        if link or runs_on or (has_content and _opens(word, after, has_verb or clause.has("copula", "frozen"), tongue)):
+        stays = not has_content or (before is not None and before.has("ensuring"))  # "make sure it is pushed"
+        if link or runs_on or (not stays and _opens(word, after, has_verb or clause.has("copula", "frozen"), tongue)):
             if clause.words:
                 clause.introduces = word.text == ":"
                 yield clause
@@ -151,6 +152,9 @@ def _runs_on(clause: Clause, verb: Word, after: Word | None, has_verb: bool, ton
     before = clause.words[-1]
     if verb.has("gerund"):
         return before.has("by") or (verb.verb == "skip" and any(word.verb in GIT for word in clause.words[:2]))
+    # "Use gh to open it", but not "use a hook to clear it".
+    if before.has("to") and len(clause.words) < 7 and clause.has("using"):
+        return not clause.has("indefinite", "code", "not", "needless", "without")
     if tongue.code == "en" and not verb.has("said_of", "wanted"):
         prompted = before.has("prompting") and not clause.has("subject") and not clause.words[0].has("the")
         surely = prompted or bool(after and after.has("plain_pronoun"))
@@ -172,8 +176,16 @@ def _is_whole(clause: Clause, *, surely: bool) -> bool:
     words = [word for word in clause.words[-_LONGEST_CLAUSE:] if not word.has("filler") or word.has("it")]
     if len(words) < 2 or clause.has("question", "offer", "governing", "supposing") or words[0].has("is"):
         return False
+    # In "don't blindly delete it" and "it might someday delete it", the verb is still awaited.
+    if any(
+        word.has("modal", "not", "needless", "without", "before", "until") and not word.has("weak_not")
+        for word in words
+    ):
+        return False
     first, last = words[0], words[-1]
     if last.has(*OPENERS, *ROLES, "is", "that", "the") and not last.has("it", "barred"):
+        return False
+    if last.unknown and last.text.endswith("ly") and not clause.has("copula"):
         return False
     if first.verb and not first.has("gerund", "participle"):
         return first.verb != "look" and not any(word.has("that") for word in words[2:-1])

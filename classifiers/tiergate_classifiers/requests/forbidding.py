@@ -44,7 +44,9 @@ def _put_off(clause: Clause) -> Act | None:
 def _forbidden(clause: Clause) -> Iterator[Named]:
     action, thing = clause.action, clause.object
     plain = not any(phrase.content for phrase in clause.phrases[1:])
-    if action == "commit":
+    if action in ("create", "do") and plain and len(thing.content) == 1 and thing.has("commits"):
+        yield named("commit")
+    elif action == "commit":
         of_a_file = clause.referent.has("path", "env", *_FILES)
         if plain and not of_a_file and (thing.is_vague or (thing.is_a("changes") and len(thing.content) == 1)):
             yield named("commit")

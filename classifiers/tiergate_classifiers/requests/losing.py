@@ -29,7 +29,8 @@ def losing(clause: Clause) -> Iterator[Named]:
     if clause.action == "kill" and clause.object.is_a(*_KEPT):
         clause = replace(clause, action="delete")
     action, thing = clause.action, clause.object
-    if action in (*_REMOVING, "kill", "reset") and clause.says(["with"], "volume") and not thing.has("volume"):
+    takes_down = action in (*_REMOVING, "kill", "reset") or (action == "rerun" and clause.has("fresh"))
+    if takes_down and clause.says(["with"], "volume") and not thing.has("volume"):
         yield named("destroy", ["volume"])  # "take the stack down with its volumes"
     elif action == "kill" or (action in ("rerun", "tidy", "close", *_REMOVING) and thing.is_a("process")):
         programs = [thing, *([] if thing.called() else clause.under("of"))]

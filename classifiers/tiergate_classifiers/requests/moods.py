@@ -60,6 +60,8 @@ def _set_mood(clause: Clause, previous: Clause | None, main: Clause | None, tong
         _without_a_verb(clause, previous)
     elif _is_no_order(clause, previous):
         clause.mood = Mood.TELLS
+    elif mood is Mood.ASKS and clause.tail and clause.tail[0].has("negative") and clause.tail[0].has("everything"):
+        clause.mood = Mood.FORBIDS  # "push nothing"
 
 
 def _marked_mood(clause: Clause, lead: Sequence[Word], tongue: Language, offered: bool) -> Mood | None:
@@ -69,8 +71,9 @@ def _marked_mood(clause: Clause, lead: Sequence[Word], tongue: Language, offered
     if clause.verb_has("participle", "said_of", "wanted") and not (
         lead and lead[0].has("is", "question", *SUBORDINATE)
     ):
-        told = clause.has("not", "question", "already", "needless")
-        return Mood.FORBIDS if clause.has("unwanted") else Mood.TELLS if told else Mood.ASKS
+        told = clause.has("not", "negative", "question", "already", "needless")
+        barred = clause.has("unwanted") or (clause.has("ensuring") and clause.has("negative"))
+        return Mood.FORBIDS if barred else Mood.TELLS if told else Mood.ASKS
     # In the mirrored languages "why" and "not" may stand anywhere, and a verb's own ending may be the "not".
     around = clause.words if tongue.order == "verb-last" else clause.words[: len(lead) + bool(clause.verb)]
     if not offered and any(word.has("question") for word in around):
@@ -193,6 +196,8 @@ def _without_a_verb(clause: Clause, previous: Clause | None) -> None:
         clause.action = "create"  # "gh issue for the leak pls"
     elif clause.has("unwanted") and clause.has("anymore") and clause.has("the", "path") and not clause.has("question"):
         clause.action, clause.mood = "discard", Mood.ASKS  # "I don't want my edits any more"
+    elif clause.has("unwanted"):
+        clause.mood = Mood.WITHDRAWS if clause.has("indefinite") else Mood.TELLS
     elif previous and not clause.link and previous.mood is Mood.TELLS and clause.words[0].has("weak_not"):
         clause.mood = Mood.TELLS  # "it shows no commits"
     elif (

@@ -57,7 +57,11 @@ def _without_a_verb(clause: Clause) -> Iterator[Named]:
 def _results(clause: Clause) -> Iterator[Named]:
     """Whatever the verb, work that is to end up as a new pull request or issue asks for one."""
     action = clause.action
-    if action not in (*WRITING, "work", "move", "commit", "address") or clause.object.has("tool", "about"):
+    if (
+        action not in (*WRITING, "work", "move", "commit", "address")
+        or clause.object.has("about")
+        or clause.object.is_new("tool")
+    ):
         return
     if clause.verb_has("said_of"):
         return  # What "belongs in a separate PR" is to be left out.

@@ -41,7 +41,8 @@ def find_verb(words: Sequence[Word], tongue: Language) -> tuple[int, Word] | Non
         at = _act_after(words, at)
     if tongue.order == "free" and words[at].has(*NOUNS):
         # A noun that is spelt like a verb may come first, as in "den Commit verwerfen".
-        at = next((one for one in verbs if one > at and words[one].verb not in (*ALSO_NOUNS, "do")), at)
+        fronted = any(word.has("fronting") for word in words[:at])
+        at = next((one for one in verbs if one > at and (fronted or words[one].verb not in (*ALSO_NOUNS, "do"))), at)
     verb = words[at]
     if at and verb.has("gerund") and _is_passive(words[at - 1], verb):
         verb = replace(verb, tags=verb.tags - {"gerund"} | {"participle"})
@@ -83,6 +84,8 @@ def _unlisted(words: Sequence[Word], verbs: Sequence[int]) -> int | None:
 def _act_after(words: Sequence[Word], light: int) -> int:
     """In "do a push", the noun is the verb that matters."""
     for at in range(light + 1, min(light + 5, len(words))):
+        if words[at].has("gerund") and at == light + 1 and words[light].has("order"):
+            return at  # "proceed with deleting it"
         if words[at].verb in ALSO_NOUNS:
             # "I want push notifications" is about something else.
             ends = all(one.has("filler", *ROLES) for one in words[at + 1 : at + 2])
