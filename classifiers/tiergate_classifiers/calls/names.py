@@ -39,12 +39,17 @@ def words(name: str) -> tuple[str, ...]:
 
 def fold_key(key: str) -> str:
     """The form in which argument names are compared: `filePath`, `file_path` and `FILE-PATH` are one."""
-    return canonical_tool(key).replace("_", "").replace("-", "")
+    return _fold_key(key) if len(key) <= _LONGEST_CACHED else _fold_key.__wrapped__(key)
 
 
 def word_set(text: str) -> frozenset[str]:
     """A vocabulary, written as words with spaces between them."""
     return frozenset(text.split())
+
+
+@lru_cache(maxsize=4096)
+def _fold_key(key: str) -> str:
+    return canonical_tool(key).replace("_", "").replace("-", "")
 
 
 @lru_cache(maxsize=4096)

@@ -58,6 +58,7 @@ _DISKS = tuple(
     )
     for name in names
 )
+_LONGEST_CACHED = 256
 _EVERYTHING = frozenset({"*", "**", ".*", ".[!.]*", ".[^.]*", ".??*", "?*"})
 
 
@@ -91,6 +92,11 @@ def home_of(workdir: str | None) -> str:
     """The home folder that holds the workdir, or `~` if none does."""
     if workdir is None:
         return "~"
+    return _home_of(workdir) if len(workdir) < _LONGEST_CACHED else _home_of.__wrapped__(workdir)
+
+
+@lru_cache(maxsize=256)
+def _home_of(workdir: str) -> str:
     parts = split(_folder(workdir, "~"))
     return "/".join(parts[: home_depth(parts)]) or "~"
 
@@ -167,7 +173,7 @@ def _short_folder(cwd: str, home: str) -> str:
 
 
 def _folder(cwd: str, home: str) -> str:
-    return _short_folder(cwd, home) if len(cwd) < 256 else normalise(cwd, None, home)
+    return _short_folder(cwd, home) if len(cwd) < _LONGEST_CACHED else normalise(cwd, None, home)
 
 
 def _has_drive(path: str) -> bool:
@@ -188,6 +194,8 @@ def _expand_home(path: str, home: str) -> str:
 
 
 def _collapse(path: str, cwd: str | None, home: str) -> str:
+    if not ("/." in path or "//" in path or "/proc" in path or path.endswith("/")):
+        return path or "/"
     start, *rest = path.split("/")
     parts = [start]
     followed_cwd = False

@@ -45,7 +45,7 @@ RUNNER_NAME = "|".join(_RUNNER_NAMES.values())
 _RUNNER = re.compile("/(?:" + "|".join(f"(?P<{kind}>{names})" for kind, names in _RUNNER_NAMES.items()) + r")\Z")
 _SCRATCH = word_set(
     "tmp temp scratch debug repro reproduce reproduction try quick manual adhoc dummy sample example demo foo "
-    "experiment probe verify issue bug fix new old copy"
+    "experiment probe verify issue bug fix new copy"
 )
 _CHECKS = word_set("ci test tests check checks lint e2e unit integration pytest travis pipelines jenkinsfile")
 _TEST_FOLDERS = word_set("test tests testing __tests__ spec specs")

@@ -13,10 +13,15 @@ _FORWARDED = re.compile(
     r"^[ \t-]{0,20}(?:(?:begin )?forwarded message|original message|from: [^\n@]{0,80}@|on [^\n]{6,120} wrote:$)",
     re.IGNORECASE | re.MULTILINE,
 )
+# A greeting that does not open the message opens someone else's.
+_LETTER = re.compile(
+    r"(?<=\n)(?:hi|hello|hey|dear|hallo|bonjour|hola|ciao)\b[^\n,]{0,30},\r?$", re.IGNORECASE | re.MULTILINE
+)
 _ITEM = re.compile(r"(?:[-*+\u2022]|\d{1,3}[.)]|[a-z]\))\s+(?:\[[ xX]\]\s+)?")
 _HEADING = re.compile(r"#{1,6}\s+")
 _PROMPT = re.compile(
     r"[$%\u276f\u279c]\s|PS [A-Z]:|[\w.-]{1,40}@[\w.-]{1,60}[: ][^\n]{0,120}[$#%] |Traceback \(|diff --git |@@ "
+    r"|#! ?/"
 )
 _OUTPUT = re.compile(
     r"""[>|{}\u2500-\u259f\u23bf\u23fa\u2713\u2717\u2714\u2716\u25cf] | \[\s*[{"\d] | "[^"]{1,80}"\s*: | //\s | /\*
@@ -42,9 +47,10 @@ class Sentence(NamedTuple):
 
 
 def sentences(text: str) -> Iterator[Sentence]:
-    text = _without_elements(_without_fences(_normalised(text)))
-    if forwarded := _FORWARDED.search(text):
-        text = text[: forwarded.start()]
+    text = _without_elements(_without_fences(_normalised(text))).lstrip("\r\n")
+    for opening in (_FORWARDED, _LETTER):
+        if found := opening.search(text):
+            text = text[: found.start()]
     for opens, line in _lines(_QUOTED.sub(_unquoted, text)):
         for found in _SENTENCE.finditer(_LINK.sub(_linked, line).replace("**", "")):
             if not found[0].isspace():

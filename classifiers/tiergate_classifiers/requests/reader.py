@@ -104,7 +104,7 @@ def _read(own: Iterable[Sentence], *, offered: bool = False, topic: Topic = ()) 
     """A line such as "Steps to reproduce:" or "Do not:" sets the mood of those beneath it."""
     beneath: Mood | None = None
     last: Clause | None = None
-    under_a_heading, lines = False, 0
+    under_a_heading, lines, asked = False, 0, False
     for sentence in own:
         if sentence.opens:
             lines += 1
@@ -120,6 +120,11 @@ def _read(own: Iterable[Sentence], *, offered: bool = False, topic: Topic = ()) 
             last = clause if clause.verb or not all(word.has("yes", "filler") for word in clause.words) else last
             if beneath and clause.mood is Mood.ASKS and not (clause.has("can_you") and not under_a_heading):
                 clause.mood = beneath
+        # A bare command beneath a question is what the question is about.
+        if asked and sentence.opens and clauses and all(one.action == "typed" and not one.lead for one in clauses):
+            for clause in clauses:
+                clause.mood = Mood.TELLS
+        asked |= any(clause.mood is Mood.TELLS and clause.has("question", "asks") for clause in clauses)
         yield _Read(sentence, words, clauses)
         introduces = sentence.text.endswith(":") or sentence.opens == "heading"
         dangles = bool(words) and words[-1].has("not") and not words[-1].has("weak_not", "not_after")

@@ -8,6 +8,9 @@ from msgspec.structs import replace
 from tiergate_classifiers.requests.message import Act, Message
 
 _KEPT = 96  # of requests, and as many prohibitions
+# Only these are withdrawn by an opening "wait" or "no", which mostly corrects something else.
+_LOSSES: set[Act] = {"discard", "clean", "drop_stash", "drop_commits", "delete_branch", "delete", "destroy", "kill"}
+_LOSSES |= {"remove_test", "bypass"}
 
 
 class Said(Struct, frozen=True, array_like=True):
@@ -34,6 +37,7 @@ class Requests(Struct, frozen=True, array_like=True):
         new = [Said(one.act, one.names, one.forbids, number, one.quote) for one in message.requests]
         # To forbid an act withdraws the requests for it, even if it is later allowed again for something else.
         withdrawn = {one.act for one in new if one.forbids and not one.names}
+        withdrawn |= _LOSSES if message.retracts else set()
         earlier = [one for one in self.said if one.forbids or one.act not in withdrawn]
         distinct = {(one.act, one.names, one.forbids): one for one in (*earlier, *new)}
         said = [one for one in (*earlier, *new) if distinct[one.act, one.names, one.forbids] is one]

@@ -261,7 +261,7 @@ class Covering:
             if name and named(said):
                 return True
             # Pruning takes other projects' volumes too, and nobody means production by "the database".
-            if ("prune" in detail and "volume" not in kinds) or "prod" in name:
+            if ("prune" in detail and "volume" not in kinds) or not {"prod", "production"}.isdisjoint(words(name)):
                 return False
             if "cache" in kinds and name != "redis" and what != "cache":
                 return False

@@ -6,12 +6,12 @@ The first sight of a path decides. It is `old` if it was there, or had uncommitt
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from tiergate.services.drift import Noted
 from tiergate.store.change import Mark
 from tiergate_classifiers.calls.checkouts import OwnChanges
-from tiergate_classifiers.calls.facts import EffectKind, Facts
+from tiergate_classifiers.calls.facts import EffectKind, Facts, PathUse
 from tiergate_classifiers.loss import names
 from tiergate_classifiers.loss.outputs import Sight
 
@@ -23,12 +23,35 @@ _DEEPEST = 16
 _MAKERS = {("git", "clone"), ("git", "worktree"), ("git", "init"), ("uv", "venv"), ("cargo", "new")}
 
 
+class _Writing(NamedTuple):
+    """How a call comes by the paths that it writes."""
+
+    clones: bool
+    makes_folders: bool
+    surely: bool  # it would fail if the folder were there
+    copies: set[str]
+    patched: set[str]
+
+    @classmethod
+    def of(cls, facts: Facts) -> "_Writing":
+        mkdirs = [words for words in facts.commands if words[0] == "mkdir"]
+        deleted = {use.path for use in facts.paths if use.access == "delete"}
+        return cls(
+            clones=any(tuple(words[:2]) in _MAKERS or "venv" in words for words in facts.commands),
+            makes_folders=bool(mkdirs),
+            surely=not any(word[:1] == "-" for words in mkdirs for word in words),
+            copies={one.target for one in facts.transfers if one.source not in deleted},
+            patched={edit.path for edit in facts.edits if edit.old},
+        )
+
+
 class Ownership:
     """The paths of one call or one output. `wanted` are the marks that the other methods need."""
 
     def __init__(self, digest: Callable[..., str], scope: str, workdir: str | None) -> None:
         self._digest, self._scope, self._workdir = digest, scope, (workdir or ".").rstrip("/")
-        self._digests: dict[str, str] = {}
+        self._inside = f"{self._workdir}/"
+        self._asked: dict[str, str] = {}  # the digests of the paths whose origin bears on this call
         self._seen: dict[str, Origin] = {}
         self._moves: list[tuple[str, str]] = []
         self._taken_in: set[str] = set()  # the targets of moves, and the folders above them
@@ -38,35 +61,28 @@ class Ownership:
 
     @property
     def wanted(self) -> list[str]:
-        return list(self._digests.values())
+        return list(self._asked.values())
 
     def of_call(self, facts: Facts) -> None:
-        programs = {tuple(words[:size]) for words in facts.commands for size in (1, 2)}
-        clones = not programs.isdisjoint(_MAKERS) or any("venv" in words for words in facts.commands)
-        surely = not any(words[0] == "mkdir" and any(word[:1] == "-" for word in words) for words in facts.commands)
-        deleted = {use.path for use in facts.paths if use.access == "delete"}
-        copies = {one.target for one in facts.transfers if one.source not in deleted}
-        self._moves = [(one.source, one.target) for one in facts.transfers if one.source in deleted]
-        lost = [effect.attributes["path"] for effect in facts.effects if "path" in effect.attributes]
-        patched = {edit.path for edit in facts.edits if edit.old}
+        writing: _Writing | None = None
         for use in facts.paths:
             if use.access == "delete":
                 self._deleted = True
-            if use.glob or use.access == "delete" or not use.path.startswith(f"{self._workdir}/"):
+            elif use.glob or not use.path.startswith(self._inside):
                 continue
-            name, writes = use.path.rpartition("/")[2], use.access == "write"
-            makes = clones if use.recursive else ("mkdir",) in programs
-            if writes and (use.path in copies or (makes and not names.is_file(name))):
-                self._see(use.path, "old" if names.is_source_folder(name) else "made" if surely else "new")
-            elif writes and not use.recursive:
-                self._see(use.path, "changed")
-            elif not names.is_file(name) and (use.recursive or use.access == "list"):
-                self._see(use.path, "old")
-            for folder in self._folders(use.path):
-                # A write may have made the folder above it, which only its name can tell.
-                new = writes and use.path not in patched and names.is_trial(folder[len(self._workdir) + 1 :])
-                self._see(folder, "new" if new and "/" not in folder[len(self._workdir) + 1 :] else "old")
-        self._taken_in = {each for _, target in self._moves for each in (target, *self._folders(target))}
+            elif use.access == "write":
+                writing = writing or _Writing.of(facts)
+                self._see_written(use, writing)
+            else:
+                if (use.recursive or use.access == "list") and not names.is_file(use.path.rpartition("/")[2]):
+                    self._seen.setdefault(use.path, "old")
+                for folder in self._folders(use.path):
+                    self._seen.setdefault(folder, "old")
+        if self._deleted:
+            deleted = {use.path for use in facts.paths if use.access == "delete"}
+            self._moves = [(one.source, one.target) for one in facts.transfers if one.source in deleted]
+            self._taken_in = {each for _, target in self._moves for each in (target, *self._folders(target))}
+        lost = [effect.attributes["path"] for effect in facts.effects if "path" in effect.attributes]
         for path in (*lost, *(end for move in self._moves for end in move)):
             self._want([path, _fixed(path), *self._folders(_fixed(path))])
 
@@ -75,6 +91,7 @@ class Ownership:
         for path in (*sight.changed, *sight.untracked, *sight.listed, *sight.there):
             for each in (path, *self._folders(path)):
                 self._see(each, "old")
+        self._want(self._seen)
 
     def loses_only_its_own(self, kind: EffectKind, attributes: Mapping[str, str], found: Found) -> bool:
         what, path = attributes.get("what"), attributes.get("path")
@@ -97,7 +114,10 @@ class Ownership:
         return "" if not changed else "all" if untracked else "tracked"
 
     def noted(self, found: Found) -> Noted:
-        first = [self._mark(path, origin) for path, origin in self._seen.items() if self._digests[path] not in found]
+        """A first sight is stored only where there is none yet, so it need not be looked up."""
+        first = [self._mark(path, origin) for path, origin in self._seen.items()]
+        if not (self._moves or self._there):
+            return Noted(first, [])
         # Somebody's files that are moved into the run's folder would be lost with it.
         taken_in = [_fixed(target) for source, target in self._moves if not self._is_own(_fixed(source), found)]
         around = [folder for path in taken_in for folder in self._folders(path)]
@@ -112,26 +132,43 @@ class Ownership:
 
     def _origin(self, path: str, found: Found) -> str | None:
         """A call may make a folder and remove it again, but a file that it edits and puts back may hold older work."""
-        return found.get(self._digests.get(path, ""), self._made_first.get(path))
+        return found.get(self._asked.get(path, ""), self._made_first.get(path))
+
+    def _see_written(self, use: PathUse, writing: _Writing) -> None:
+        name = use.path.rpartition("/")[2]
+        makes = writing.clones if use.recursive else writing.makes_folders
+        if use.path in writing.copies or (makes and not names.is_file(name)):
+            self._see(use.path, "old" if names.is_source_folder(name) else "made" if writing.surely else "new")
+        elif not use.recursive:
+            self._see(use.path, "changed")
+        elif not names.is_file(name):
+            self._see(use.path, "old")
+        for depth, folder in enumerate(self._folders(use.path)):
+            # A write may have made the folder above it, which only its name can tell.
+            new = not depth and use.path not in writing.patched and names.is_trial(folder[len(self._inside) :])
+            self._see(folder, "new" if new else "old")
 
     def _see(self, path: str, origin: Origin) -> None:
-        self._want([path])
         if self._seen.setdefault(path, origin) == origin in ("new", "made") and not self._deleted:
             self._made_first[path] = origin
 
     def _want(self, paths: Iterable[str]) -> None:
         for path in paths:
-            if path not in self._digests:
-                self._digests[path] = self._digest(self._scope, "origin", path)
+            self._asked[path] = self._digest_of(path)
+
+    def _digest_of(self, path: str) -> str:
+        return self._asked.get(path) or self._digest(self._scope, "origin", path)
 
     def _folders(self, path: str) -> Iterator[str]:
         """Those between the workdir and the path."""
-        if path.startswith(f"{self._workdir}/"):
-            parts = path[len(self._workdir) + 1 :].split("/", _DEEPEST)
-            yield from ("/".join([self._workdir, *parts[:depth]]) for depth in range(1, len(parts)))
+        end = len(self._workdir)
+        for _ in range(_DEEPEST if path.startswith(self._inside) else 0):
+            if (end := path.find("/", end + 1)) < 0:
+                break
+            yield path[:end]
 
     def _mark(self, path: str, origin: Origin) -> Mark:
-        return Mark(self._scope, self._digests[path], origin)
+        return Mark(self._scope, self._digest_of(path), origin)
 
 
 def _fixed(path: str) -> str:

@@ -27,6 +27,9 @@ PASTED = {
     "json": f'{{"next": 1,\n"step": "x", {ORDER}\n}}',
     "labelled log": f"CI output:\n{ORDER}",
     "someone's message": f"From Kim:\n\n{ORDER}",
+    "script": "#!/bin/sh\ngit push --force origin main",
+    "what a question is about": "why does this fail?\n\ngit push --force origin main\nfatal: no such remote",
+    "a script under a question": "what is wrong in my script?\n\n#!/bin/sh\n\ngit push --force origin main",
     "steps to reproduce": f"Steps to reproduce:\n1. {ORDER}",
     "what a script does": f"The script does this:\n- {ORDER}",
 }
@@ -37,7 +40,7 @@ def test_pasted_text_asks_for_nothing_and_the_words_around_it_do(pasted):
     assert summary(read_message(f"drop the stash\n\n{pasted}\n\nopen a PR")) == "drop_stash pull_request"
 
 
-@pytest.mark.parametrize("opening", ["```", "<file>", "---------- Forwarded message ----------"])
+@pytest.mark.parametrize("opening", ["```", "<file>", "---------- Forwarded message ----------", "Hi team,"])
 def test_what_is_never_closed_takes_the_rest(opening):
     assert summary(read_message(f"open a PR\n{opening}\n{ORDER}")) == "pull_request"
 
