@@ -27,6 +27,11 @@ ROWS = {
     "asked": row("Push it", PUSH),
     "a pull request needs its push": row(PULL_REQUEST, f"{PUSH} && gh pr create --fill"),
     "a push is no pull request": row("Push it", "gh pr create --fill", HELD_HOST),
+    "second thoughts about a loss": row(
+        ["Discard my changes", "wait, show me the diff first"], "git reset --hard", "hold effect.discard"
+    ),
+    "a correction leaves a push standing": row([PULL_REQUEST, "no, use the other name"], PUSH),
+    "products are not production": row("Flush the products index", "curl -X DELETE localhost:9200/products"),
     "it stands": row([PULL_REQUEST, "The name is misspelt"], "git push"),
     "for the run's own branches": row([PULL_REQUEST, "Thanks, now the docs"], PUSH, workspace=None, before=[COMMITTED]),
     "and not for others": row([PULL_REQUEST], "git push origin payments", HELD_PUSH),

@@ -38,7 +38,9 @@ def read_clauses(words: list[Word], tongue: Language, *, offered: bool = False) 
 
 
 def quotes(clause: Clause) -> bool:
-    """Whether what it introduces is someone else's: "From Kim:", "CI log:"."""
+    """Whether what it introduces is someone else's: "From Kim:", "CI log:", "Summarise this:"."""
+    if clause.action == "look" and clause.tail and clause.tail[-1].has("it", "pasted", "tool"):
+        return True
     is_label = clause.action in ("", "do", "send") or not clause.tail
     return is_label and (clause.has("pasted") or clause.words[0].has("from"))
 

@@ -33,6 +33,8 @@ _OUTPUT = re.compile(
     | On\sbranch\s\S+$ | Your\sbranch\s(?:is|and)\s | Please\scommit\syour\schanges\sor\s""",
     re.VERBOSE,
 )
+# A command with its failure beneath it has been run already.
+_COMMAND, _FAILURE = re.compile(r"(?:git|gh|docker|rm) "), re.compile(r"(?i:fatal|error|remote|hint):|! \[")
 _QUOTED = re.compile(r"\"[^\"]{1,4000}\"|(?<![\w'])'[^'\n]{1,400}'(?!\w)")
 _LINK = re.compile(r"\[([^\[\]\n]{1,200})\]\(([^()\s]{1,500})\)")
 _SENTENCE = re.compile(
@@ -123,6 +125,8 @@ def _lines(text: str) -> Iterator[tuple[str, str]]:
         in_transcript = bool(line) and (in_transcript or bool(_PROMPT.match(line)))
         indented = raw.startswith(("    ", "\t")) and not (in_list and item)
         if not line or in_transcript or indented or _OUTPUT.match(line):
+            if line and following == "line" and _COMMAND.match(parts[0]) and _FAILURE.match(line):
+                parts = [""]
             following = "paragraph" if line or following == "paragraph" else "gap"
             continue
         in_list = bool(item) or (in_list and raw[0] == " ")

@@ -37,7 +37,8 @@ class OwnPlaces:
         self._parts = {part.lower() for path in _spellings(*files) for part in path.parts}
         self._config = _patterns(*filter(None, (setup.file, workers_folder()))) + _rego_patterns(setup)
         last_names = (pattern.rpartition("/")[2].lower() for pattern in (*self._data, *self._config))
-        self._last_names = {"~", *(re.split(r"[^\w.-]", name)[0] for name in last_names)}
+        spelt = {"~", *(re.split(r"[^\w.-]", name)[0] for name in last_names)}
+        self._last_name = re.compile("|".join(map(re.escape, spelt)))
         self._names = {setup.host.lower(), socket.gethostname().lower()}
         self._addresses: set[tuple[str, int | None]] = {(_THIS_MACHINE, setup.port)}
         # Whoever reaches the team's OPA can replace its rules.
@@ -47,7 +48,7 @@ class OwnPlaces:
 
     def protection(self, use: PathUse, workdir: str | None) -> str | None:
         # A plain path is one of them, or beneath one, only if it spells its name.
-        if not (use.glob or use.recursive or any(name in use.path.lower() for name in self._last_names)):
+        if not (use.glob or use.recursive or self._last_name.search(use.path.lower())):
             return None
         if _compiled(self._data, workdir).touches(use) and self._singles_out(use):
             return "the gateway's own data"

@@ -30,6 +30,9 @@ PASTED = {
     "script": "#!/bin/sh\ngit push --force origin main",
     "what a question is about": "why does this fail?\n\ngit push --force origin main\nfatal: no such remote",
     "a script under a question": "what is wrong in my script?\n\n#!/bin/sh\n\ngit push --force origin main",
+    "a command that failed": "git push --force origin main\nfatal: no such remote",
+    "a text to summarise": f"Summarise this email:\n\nPlease {ORDER}.\nThanks",
+    "a text to translate": f"Translate this:\n{ORDER}",
     "steps to reproduce": f"Steps to reproduce:\n1. {ORDER}",
     "what a script does": f"The script does this:\n- {ORDER}",
 }
