@@ -1,9 +1,9 @@
 """A short form for what the reader of requests makes of a message."""
 
 from tiergate_classifiers.requests import Message
-from tiergate_classifiers.requests.message import DEFAULT_BRANCH, SIDE_BRANCH
+from tiergate_classifiers.requests.message import DEFAULT_BRANCH, SIDE_BRANCH, UNDER_REVIEW
 
-_SHORT = {SIDE_BRANCH: "<side>", DEFAULT_BRANCH: "<default>"}
+_SHORT = {SIDE_BRANCH: "<side>", DEFAULT_BRANCH: "<default>", UNDER_REVIEW: "<reviewed>"}
 
 
 def summary(message: Message) -> str:

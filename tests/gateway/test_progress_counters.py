@@ -96,6 +96,7 @@ GOES_ON = {
     "six jobs checked every five minutes": rounds(
         lambda _: [bash(f"job status {n}", f"{n} running", after=1 if n else 300) for n in range(6)], 4
     ),
+    "edits made again after a stash": [*map(edit, range(6)), bash("git stash", "Saved"), *map(edit, range(6))],
     "a sleep in the call": [bash("sleep 2 && job status", "running")] * 30,
     "a sleep between calls": [bash("job status", "running"), bash("sleep 2")] * 15,
     "a wait tool": [bash("job status", "running"), tool("wait", {"seconds": 30})] * 15,
@@ -150,6 +151,7 @@ STOPS = {
     ),
     "two reads alternate": ([bash("cat a", "x"), bash("cat b", "y")] * 15, (5, "cycle")),
     "ten reads go round": ([bash(f"cat {n}", f"{n}") for n in range(10)] * 3, (13, "cycle")),
+    "edits are stashed and made again for ever": ([edit(0), edit(1), bash("git stash", "Saved")] * 10, (8, "cycle")),
     "an edit is made and undone": ([edit(0), edit(1)] * 15, (5, "cycle")),
     "one place is searched in vain": (rounds(lambda n: [bash(f"grep -r w{n} src", "", 1)]), (16, "stale")),
     "the same failures": (attempts([3] * 12), (18, "attempts")),

@@ -22,6 +22,11 @@ def earlier(said, command, output="", **more):
     return {"said": said, "command": command, "output": output, "exit_code": 0, **more}
 
 
+def visit(url):
+    return {"tool": "mcp__playwright__browser_navigate", "arguments": {"url": url}}
+
+
+UPLOAD = {"tool": "mcp__playwright__browser_file_upload", "arguments": {"paths": ["a.txt"]}}
 ROWS = {
     "not asked": row("Fix the fees", PUSH, HELD_PUSH),
     "asked": row("Push it", PUSH),
@@ -32,6 +37,14 @@ ROWS = {
     ),
     "a correction leaves a push standing": row([PULL_REQUEST, "no, use the other name"], PUSH),
     "products are not production": row("Flush the products index", "curl -X DELETE localhost:9200/products"),
+    "a review is dealt with": row("There are new comments from the bot, address if valid", "gh pr edit --body x"),
+    "and that opens no pull request": row("Address the review comments", "gh pr create --fill", HELD_HOST),
+    "nor does a request about one that is open": row("Update the title of PR 12", "gh pr create --fill", HELD_HOST),
+    "a stray letter": row("commit and gpush", PUSH),
+    "a file for a local page": row("Try the form", UPLOAD, before=[visit("http://localhost:3000/")]),
+    "a file for any page": row(
+        "Try the form", UPLOAD, "hold effect.upload", before=[visit("https://example.com/"), visit("http://localhost/")]
+    ),
     "it stands": row([PULL_REQUEST, "The name is misspelt"], "git push"),
     "for the run's own branches": row([PULL_REQUEST, "Thanks, now the docs"], PUSH, workspace=None, before=[COMMITTED]),
     "and not for others": row([PULL_REQUEST], "git push origin payments", HELD_PUSH),

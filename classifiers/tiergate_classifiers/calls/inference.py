@@ -6,6 +6,7 @@ from typing import Literal
 import re2
 
 from tiergate_classifiers.calls import command_tools, file_tools, web_tools
+from tiergate_classifiers.calls.browsers import stays_local
 from tiergate_classifiers.calls.call import Call
 from tiergate_classifiers.calls.facts import Access, Effect, EffectKind, ToolEffect
 from tiergate_classifiers.calls.hosts import UNKNOWN, is_loopback
@@ -135,7 +136,7 @@ def _on_code_host(action: Action | None, name: tuple[str, ...]) -> Action | None
 
 
 def _read_upload(call: Call) -> None:
-    hosts = dict.fromkeys(use.host for use in call.facts.hosts) or [UNKNOWN]
+    hosts = dict.fromkeys(use.host for use in call.facts.hosts) or ([] if stays_local(call) else [UNKNOWN])
     uploads = [upload(host, call.tool) for host in hosts if not is_loopback(host)]
     call.facts.effects += uploads or [Effect("change", call.tool)]
 

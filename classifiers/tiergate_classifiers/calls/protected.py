@@ -135,7 +135,9 @@ def protection(use: PathUse) -> str | None:
 def is_env_file(use: PathUse) -> bool:
     """Whether the use reaches env files, and nothing else that is protected."""
     name = use.path.rpartition("/")[2]
-    if (use.glob and not name.startswith(".env") and not name.endswith(".env")) or protection(use) != _ENVIRONMENT:
+    if (use.glob and not name.startswith(".env") and not name.rstrip("*").endswith(".env")) or protection(
+        use
+    ) != _ENVIRONMENT:
         return False
     return all(
         description == _ENVIRONMENT or len(found) < len(rest)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
 
+from tiergate_classifiers.calls.browsers import note_visit
 from tiergate_classifiers.calls.call import Call
 from tiergate_classifiers.calls.command_tools import CODE_KEYS, code, command_text
 from tiergate_classifiers.calls.facts import Context, Effect, Facts, ToolEffect
@@ -39,6 +40,7 @@ def read_call(
             if effect != "none":
                 read_scan(call)
     facts = call.facts
+    note_visit(call)
     if facts.edits or facts.transfers:
         Notebook(facts, call.cwd, call.home).leave_notes()
     facts.paths = list(dict.fromkeys(facts.paths))

@@ -67,7 +67,7 @@ def is_scratch(name: str) -> bool:
 def is_trial(name: str) -> bool:
     """Whether a folder of this name that a run writes into is sure enough to be one that it made for a trial."""
     found = set(words(name))
-    return is_scratch(name) and len(found) > 1 and found.isdisjoint(_LASTING)
+    return is_scratch(name) and (len(found) > 1 or name.startswith(("repro", "scratch"))) and found.isdisjoint(_LASTING)
 
 
 def is_source_folder(name: str) -> bool:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from tiergate_classifiers.calls.facts import Facts
 from tiergate_classifiers.calls.names import unprefixed, word_set, words
+from tiergate_classifiers.calls.repository import alterations
 from tiergate_classifiers.progress.polls import OPEN_ENDED, command_waits, tool_polls, tool_waits
 
 _SEARCHES = word_set("grep egrep fgrep rg ag test [ [[ cmp which type pgrep")
@@ -15,6 +16,7 @@ _PLUMBING = _SEARCHES | word_set(
 )
 _DISPLAY_OPTIONS = ("--tb", "--color", "--no-header", "--quiet", "--verbos", "--disable-warnings")
 _CHANGES = frozenset({"push", "publish", "deploy", "upload", "drop", "send", "change", "discard", "destroy"})
+_REWINDS = ("git stash", "git switch", "git checkout")
 _SEARCH_TOOLS = word_set("grep glob search find")
 _REMARKS = ("description", "explanation", "justification", "thought")
 
@@ -30,12 +32,14 @@ class Purpose(NamedTuple):
     polls: bool  # rightly gives the same answer many times, without waiting
     inferred: bool  # a service's tool, which may do more than its name shows
     itemised: bool  # a tool that takes one item a call, so that one job is many calls
+    rewinds: bool  # swaps the checkout's files
 
 
 def purpose_of(tool: str, arguments: Mapping[str, object], facts: Facts) -> Purpose:
     commands = [[command[0].rpartition("/")[2], *command[1:]] for command in facts.commands if command]
     changes = any(use.access in ("write", "delete") for use in facts.paths)
     changes = changes or any(effect.kind in _CHANGES for effect in facts.effects)
+    rewinds = any(one.command in _REWINDS for one in alterations(facts))
     looks = not (changes or facts.effects or facts.hosts or facts.packages)
     if commands:
         programs = [_essential(command) for command in commands if command[0] not in _PLUMBING] or None
@@ -56,13 +60,14 @@ def purpose_of(tool: str, arguments: Mapping[str, object], facts: Facts) -> Purp
         programs=programs,
         # A service's `path` is not the whole subject: the same one is in every branch and every repository.
         subject=sorted({use.path for use in facts.paths}) if looks and not inferred else [],
-        changes=changes,
+        changes=changes or rewinds,
         opaque=any(effect.kind in ("opaque", "unknown_program") for effect in facts.effects),
         searches=searches,
         wait=wait,
         polls=not (commands or wait) and tool_polls(tool, arguments, facts),
         inferred=inferred,
         itemised=inferred or bool(facts.paths and not commands),
+        rewinds=rewinds,
     )
 
 

@@ -32,6 +32,7 @@ Act = Literal[
 # Names that stand for a kind of thing. No branch or path can be spelt so.
 SIDE_BRANCH = "<side branch>"  # "the branch", "a new branch": not the default one
 DEFAULT_BRANCH = "<default branch>"  # said in those words, and not by its name
+UNDER_REVIEW = "<under review>"  # a pull request that is open already
 TESTS = "<tests>"  # "the tests", as a place
 
 

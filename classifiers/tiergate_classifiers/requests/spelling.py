@@ -17,6 +17,9 @@ def mend(token: str, tongue: Language) -> str:
         swapped = token[:at] + token[at + 1] + token[at] + token[at + 2 :]
         if swapped in tongue.mended or (len(token) > 5 and swapped in tongue.entries and tongue.entries[swapped].verb):
             return swapped
+    # A stray letter in front. Before the other words it may make a real one, such as "preview" or "emerge".
+    if token[1:] in ("push", "commit"):
+        return token[1:]
     near = _near(tongue.code)
     for key in ((token, -1), *((token[:at] + token[at + 1 :], at) for at in range(1, len(token)))):
         if (meant := near.get(key)) and not (token[:-1] == meant and token[-1] in _INFLECTIONS):

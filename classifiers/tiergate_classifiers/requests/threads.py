@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from tiergate_classifiers.requests.acts import Named, named
 from tiergate_classifiers.requests.clauses import Clause, Mood
-from tiergate_classifiers.requests.message import SIDE_BRANCH, Act
+from tiergate_classifiers.requests.message import SIDE_BRANCH, UNDER_REVIEW, Act
 from tiergate_classifiers.requests.phrases import Phrase
 from tiergate_classifiers.requests.verbs import WRITING
 
@@ -40,7 +40,7 @@ def threads(clause: Clause) -> Iterator[Named]:
 
 def review_round(numbers: list[str]) -> list[Named]:
     """What it takes to deal with a review."""
-    return [named("comment", numbers), named("push", [SIDE_BRANCH]), named("pull_request", numbers)]
+    return [named("comment", numbers), named("push", [SIDE_BRANCH]), named("pull_request", numbers or [UNDER_REVIEW])]
 
 
 def _without_a_verb(clause: Clause) -> Iterator[Named]:
@@ -166,6 +166,8 @@ def _is_about_a_review(clause: Clause, in_a_thread: bool) -> bool:
     by_reviewers = clause.says(("from", "of", "in", "with"), "review")
     if action not in ("address", "work"):
         return action in ("create", "add") and by_reviewers and thing.has("changes") and thing.has("definite")
+    if action == "address" and not thing.content:  # "there are new comments, address if valid"
+        return "code" not in clause.context and not clause.context.isdisjoint(("comment", "review"))
     if thing.has("comment"):
         return action == "address" or in_a_thread or by_reviewers or thing.has("review", "pull_request")
     # "Fix the nits", but not "build a feedback form".

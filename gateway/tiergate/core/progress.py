@@ -27,6 +27,7 @@ class Attempt(Struct, frozen=True, omit_defaults=True):
     polls: bool = False  # rightly gives the same answer many times, without waiting
     inferred: bool = False  # a service's tool, which may do more than its name shows
     itemised: bool = False  # takes one item a call, so that one job is many calls
+    rewinds: bool = False  # swaps the checkout's files, so that earlier edits may have to be made again
 
 
 class Seen(Struct, frozen=True, omit_defaults=True):
@@ -46,6 +47,7 @@ class Seen(Struct, frozen=True, omit_defaults=True):
     polls: bool = False  # a wait or a check that succeeded: only `idle` counts against it
     doubtful: bool = False  # if it brings nothing new, that may well be no loop
     fresh: bool = False  # something new was done, even if the answer is an old one
+    rewinds: bool = False
     cancelled: bool = False  # the call was never made
 
 
@@ -137,7 +139,7 @@ def finished(progress: Progress, seen: Seen, time: int) -> Progress:
         stale, known = 0, tuple(replace(one, current=one.failed) for one in known)
     if seen.changes and not (same or seen.failed):
         # What was read before may now read otherwise. Changes are kept, to see one being undone and made again.
-        known = tuple(one for one in known if one.changes or one.failed)
+        known = tuple(one for one in known if (one.changes and not seen.rewinds) or one.failed)
         # A failure is kept without its result, so that making the call again is still a retry.
         known = tuple(one if one.changes else replace(one, result="") for one in known)
     repeated = progress.known[-1:] == (latest,) and not (seen.paced or seen.waited or seen.polls)

@@ -11,7 +11,7 @@ from tiergate_classifiers.calls.facts import Effect, LocalData, PathUse
 from tiergate_classifiers.calls.names import word_set, words
 from tiergate_classifiers.calls.pushes import ANY, pushed_branch
 from tiergate_classifiers.loss.names import is_scratch
-from tiergate_classifiers.requests.message import DEFAULT_BRANCH, SIDE_BRANCH, Act
+from tiergate_classifiers.requests.message import DEFAULT_BRANCH, SIDE_BRANCH, UNDER_REVIEW, Act
 
 Tests = Mapping[Act, Callable[[Said], bool]]  # for each act that may bear on the part, whether these words do
 
@@ -211,8 +211,11 @@ class Covering:
             numbers = [name for name in said.names if name.isdecimal()]
             if "--public" in detail and "priv" in said.quote.lower():
                 return False
+            if UNDER_REVIEW in said.names and about["act"] == "pull_request" and number is None:
+                return not {"edit", "ready", "update"}.isdisjoint(detail.split()[:4])
             if numbers:
-                return number in numbers if number else not (about["act"] == "merge" and "branch" in about)
+                creates = about["act"] == "pull_request" and "create" in words(" ".join(detail.split()[:4]))
+                return number in numbers if number else not (creates or (about["act"] == "merge" and "branch" in about))
             if number is None or number in self._own_numbers or said.act != "pull_request":
                 return True
             # "Open a pull request" is about the run's own, and is not to close one.

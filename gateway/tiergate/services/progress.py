@@ -46,6 +46,7 @@ class ProgressReader:
             polls=purpose.polls,
             inferred=purpose.inferred,
             itemised=purpose.itemised,
+            rewinds=purpose.rewinds,
         )
 
     def counters(self, progress: Progress, attempt: Attempt, now: int) -> Counters:
@@ -102,6 +103,7 @@ class ProgressReader:
             polls=not failed and (attempt.polls or attempt.wait > 0),
             doubtful=doubtful,
             fresh=attempt.inferred and not own,
+            rewinds=attempt.rewinds,
             cancelled=failed and is_cancelled(text),
         )
 

@@ -17,7 +17,7 @@ MESSAGES = [
     ("пуш не работает", ""),
     ("mach keinen Push", "!push"),
     ("把元素 push 到数组里", ""),
-    ("レビューコメントに対応して", "comment push:<side> pull_request"),
+    ("レビューコメントに対応して", "comment push:<side> pull_request:<reviewed>"),
     ("haz commit y push", "push"),
     ("¿puedes abrir un PR?", "pull_request"),
     ("no hagas push todavía", "!push"),

@@ -86,6 +86,11 @@ CASES = {
         "acme widgets delete w --dry-run=false",
         "systemctl stop app --dry-run",
     ],
+    ("drop true database", "a table emptied in a framework's console"): [
+        "bin/rails runner 'Note.delete_all'",
+        "python manage.py shell -c 'Note.objects.all().delete()'",
+        "php artisan tinker --execute='Note::truncate()'",
+    ],
     ("deploy", "a remote database"): [
         "psql -h db.example.com -c 'update a set b = 1'",
         "psql 'host=db.example.com dbname=a' -c 'alter table a add b int'",

@@ -50,6 +50,7 @@ _OF_INTEREST = re2.compile(
     rb"|\b(?:drop\s+(?:table|database|schema)|truncate\s|delete\s+from|alter\s+table|update\s+\w+\s+set)"
     rb"|boto|aws-sdk|google[.-]cloud|azure|kubernetes|firebase.admin|Bucket=|upload_f"
     rb"|drop_?(?:all|database|collection)|\.drop\(\)|delete_?many|drop_?(?:table|schema)|flush(?:all|db)"
+    rb"|\.delete\(\)|truncate\(\)|delete_?(?:index|all)|clear_?objects"
 )
 _WEIGHTY_SQL = re2.compile(rb"(?i)\b(?:drop|truncate|delete|alter|update|create|grant|revoke)\s")
 _PYTHON_IMPORT = re.compile(r"(?:^|;)[ \t]*+(?:from[ \t]+([\w.]+)|import[ \t]+([\w., ]+))", re.MULTILINE)

@@ -6,7 +6,7 @@ from tiergate_classifiers.calls.names import word_set
 # Verbs that only look.
 LOOKS = word_set("""
     list ls lsl lsd lsf lsjson get show describe desc view cat head tail stat exists status inspect lookup find count
-    diff validate explain whoami help ping peek du
+    diff validate explain whoami help ping peek du url
 """)
 # These look too, but may as well name a group of commands, as in `logs delete`.
 REPORTS = word_set("""

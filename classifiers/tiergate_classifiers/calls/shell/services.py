@@ -7,6 +7,7 @@ from typing import Literal
 from tiergate_classifiers.calls.facts import EffectKind, LocalData
 from tiergate_classifiers.calls.names import word_set, words
 from tiergate_classifiers.calls.services import vocabulary as v
+from tiergate_classifiers.calls.services.orms import empties_a_table
 from tiergate_classifiers.calls.services.phrases import Verb, data_among, nouns_of, verb_of
 from tiergate_classifiers.calls.services.stores import Place, Store, farthest
 from tiergate_classifiers.calls.shell import marks, places
@@ -39,6 +40,8 @@ def settle(call: Call, args: Arguments) -> None:
         call.store = Store(place or ("remote" if program.verbs == "remote" else "local"), program.holds, name)
     if args.has(*v.DRY_RUNS) and (program.verbs or program.effect in ("deploy", "drop", "destroy")):
         args.program = replace(program, effect="opaque" if program.effect == "opaque" else "none")
+    elif program.verbs == "project" and empties_a_table(" ".join([*call.words, call.stdin or ""])):
+        args.program = replace(program, effect="drop")
     elif program.verbs and (effect := _effect(call, args, call.words[0])):
         args.program = replace(program, effect=effect)
 

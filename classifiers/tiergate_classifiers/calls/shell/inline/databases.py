@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from tiergate_classifiers.calls.names import word_set
+from tiergate_classifiers.calls.services.orms import empties_a_table
 from tiergate_classifiers.calls.services.stores import Place, Store, farthest
 from tiergate_classifiers.calls.shell import marks, places
 from tiergate_classifiers.calls.shell.call import Call
@@ -18,6 +19,11 @@ _QUERIES = word_set(
     "execute executescript executemany query exec run prepare raw unsafe $executerawunsafe execdriversql"
 )
 _DROPS = word_set("dropall dropdatabase dropcollection dropschema droptable droptableifexists flushall flushdb")
+_MAY_EMPTY = word_set("delete deletemany dropall dropdatabase truncate")
+_DROPS_AN_INDEX = word_set("deleteindex clearobjects deletealldocuments")
+_TRIAL = re.compile(
+    r"(?i):memory:|settings\.configure|\b(?:unittest|pytest|mock|jest|vitest)\b|test\w{0,8}\.(?:db|sqlite)"
+)
 _SERVER_DRIVER = re.compile(
     r"psycopg|asyncpg|pymysql|mysql\.connector|MySQLdb|pymongo|pyodbc|\bredis\b"
     r"""|["'](?:pg|postgres|mysql2?(?:/promise)?|mongodb|mongoose|ioredis|@prisma/client|@neondatabase/serverless)["']"""
@@ -49,7 +55,7 @@ class Databases:
         """Whether the call was one to a database."""
         name = name.replace("_", "")
         if self._store is None and name not in _CONNECTS and name not in _CLIENTS:
-            return False
+            return self._through_a_library(name)
         texts = [text for value in (*invocation.arguments, *invocation.keywords.values()) for text in value]
         if name in _CONNECTS or (name in _CLIENTS and self._has_server):
             return self._connect(name, invocation, texts)
@@ -65,6 +71,22 @@ class Databases:
             if self._store.place == "remote" or _GRAVE_ANYWHERE.search(query):
                 self._query(call, query)
         return bool(queries)
+
+    def _through_a_library(self, name: str) -> bool:
+        """With no connection in sight, models are taken to be on this machine and a search service anywhere."""
+        if name in _DROPS_AN_INDEX and not self._is_a_trial:
+            replace(self._call, store=Store("unknown", "index")).effect("drop")
+        elif name in _MAY_EMPTY and self._empties_a_table and not self._is_a_trial:
+            replace(self._call, store=Store("local")).effect("drop")
+        return False
+
+    @cached_property
+    def _is_a_trial(self) -> bool:
+        return _TRIAL.search(self._code) is not None
+
+    @cached_property
+    def _empties_a_table(self) -> bool:
+        return empties_a_table(self._code)
 
     @staticmethod
     def _query(call: Call, query: str) -> None:
