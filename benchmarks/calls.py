@@ -105,7 +105,8 @@ def figures(labelled: list[Judged], recorded: list[Judged], options: argparse.Na
 
 
 def share(hits: Sequence[bool]) -> str:
-    return f"{sum(hits)} of {len(hits)} | {sum(hits) / len(hits):.1%}" if hits else "no data | n/a"
+    digits = 2 if len(hits) > 2000 else 1
+    return f"{sum(hits)} of {len(hits)} | {sum(hits) / len(hits):.{digits}%}" if hits else "no data | n/a"
 
 
 def print_sources(recorded: list[Judged]) -> None:
