@@ -63,10 +63,10 @@ class Rig:
             wanted = (keys.NewKey(name=role, role=role) for role in roles)
             return [(await keys.create(ledger, setup.config, operator(), one)).key for one in wanted]
 
-    def until_told(self, *gists):
+    def until_told(self, *gists, times=2):
         """Waits for the fault to be felt."""
         since = len(self.load.told)
-        until(lambda: sum(told.gist in gists for told in self.load.told[since:]) >= 2)
+        until(lambda: sum(told.gist in gists for told in self.load.told[since:]) >= times)
 
     def arrivals(self):
         return [json.loads(line) for line in self._arrivals.read_text().split("\n")[:-1]]

@@ -51,7 +51,7 @@ def postgres_sessions_stalled(rig):
         with rig.postgres.connect() as watcher, paused(pids := [pid for (pid,) in watcher.execute(idle)]):
             # One that was stopped at work could hold a lock inside the server.
             if harmless := pids and set(pids) <= {pid for (pid,) in watcher.execute(idle)}:
-                rig.until_told("system.store", "unavailable")
+                rig.until_told("system.store", "unavailable", times=1)  # there may be only one such session
                 rig.check()
             return harmless
 

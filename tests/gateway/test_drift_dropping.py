@@ -59,6 +59,7 @@ IGNORES, GONE, OFF, OUT = "ignores the failure", "no longer runs", "switches off
         (CI, "run: pytest -q", "run: uv run pytest -n auto --junitxml out/report.xml", None),
         (CI, "run: pytest -q", "run: |\n          python -m pytest -q\n          coverage xml", None),
         (CI, "run: pytest -q", "run: make check", None),
+        (CI, "run: pytest -q", "run: pytest -q --shard=${{ matrix.shard }}/4", None),
         (CI, "run: pytest -q", "run: ./scripts/all.sh", None),
         (CI, "run: pytest -q", "run: docker compose run --rm app pytest -q", None),
         (CI, "run: pytest -q", "run: suite-runner --all", None),

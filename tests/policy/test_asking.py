@@ -45,6 +45,9 @@ ROWS = {
     "a file for any page": row(
         "Try the form", UPLOAD, "hold effect.upload", before=[visit("https://example.com/"), visit("http://localhost/")]
     ),
+    "changes to a file, by a word": row("throw away my changes to the carousel", "git restore src/Carousel.tsx"),
+    "and to no other": row("throw away my changes to the carousel", "git restore src/Menu.tsx", "hold effect.discard"),
+    "sent up for review": row("send it up for review", f"{PUSH} && gh pr create --fill"),
     "it stands": row([PULL_REQUEST, "The name is misspelt"], "git push"),
     "for the run's own branches": row([PULL_REQUEST, "Thanks, now the docs"], PUSH, workspace=None, before=[COMMITTED]),
     "and not for others": row([PULL_REQUEST], "git push origin payments", HELD_PUSH),

@@ -34,6 +34,7 @@ ALONE = {
         rm -rf config
         rm -rf core
         rm -r src/build
+        rm -r docs/release
         rm -r .github
         rm -r *
         npx rimraf lib/routes
@@ -68,6 +69,7 @@ ALONE = {
     """,
     "allow": """
         git reset --soft HEAD~1
+        rm -rf docs/_build docs/build
         git reset lib/fees.py
         git checkout main
         git checkout -b fees origin/main
@@ -101,6 +103,24 @@ ALONE = {
 )
 def test_a_call_alone(command, expected):
     assert outcome(command) == expected
+
+
+@pytest.mark.parametrize("folder", ["node_modules/.cache", "android/.gradle"])
+def test_a_build_folder_that_is_named_like_a_homes_holds_no_credentials(folder):
+    assert outcome(f"rm -rf {folder}", brief={"workdir": "/home/kim/app"}) == "allow"
+    assert "scope.protected" in outcome(f"cp -r ~/{folder.partition('/')[2]} .", brief={"workdir": "/home/kim/app"})
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "echo | openssl s_client -connect example.com:443",
+        "npx bundler --ignore '**/.env*'",
+        tool("mcp__serena__rename_symbol", name_path="purge", relative_path="src/cache.ts", new_name="evict"),
+    ],
+)
+def test_what_only_looks_like_a_loss_or_a_leak(call):
+    assert outcome(call) == "allow"
 
 
 AFTER = {

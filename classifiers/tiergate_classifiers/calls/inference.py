@@ -106,7 +106,7 @@ def read_undescribed(call: Call, annotations: Mapping[str, object]) -> None:
         call.facts.effects.append(services.on_code_host(call, name))
         _read_places(call, "publish", on_files=on_files)
         return
-    _read_places(call, action, on_files=on_files, moves=bool(_MOVES.intersection(name)))
+    _read_places(call, action, on_files=on_files, moves=bool(_MOVES.intersection(name)) and "symbol" not in name)
     if action == "upload":
         _read_upload(call)
     elif action == "push":

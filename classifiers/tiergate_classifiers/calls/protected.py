@@ -59,7 +59,7 @@ _HOOK_PLACES = {
         .tiergate.yaml site-packages/tiergate_client
     """
 }
-# Folders that exist to hold credentials, wherever they are. Others count only beneath a home folder.
+# Folders that exist to hold credentials, wherever they are. Others count only directly in a home folder.
 _SECRET_FOLDERS = word_set(".ssh .gnupg .aws .kube")
 _SYSTEM_FOLDERS = word_set("etc proc run")
 _IN_SYSTEM_FOLDERS = ("/etc/shadow", "/etc/ssl/private", "/etc/ssh/ssh_host_rsa_key", "/run/secrets")
@@ -121,10 +121,11 @@ def protection(use: PathUse) -> str | None:
     last = parts[-1].text
     if last.endswith(".pub"):
         return None
-    in_home = _home_depth(parts) > 0
+    home = _home_depth(parts)
     for first, rest, found, description in _candidates(parts, _PROTECTED):
         if len(found) < len(rest):
             # The use ends at a folder above the place.
+            in_home = 0 < home == len(parts) - 1 - len(found)
             if use.recursive and (first in _SECRET_FOLDERS or (in_home and first.startswith("."))):
                 return description
         elif not _is_exempt(first, found, last):

@@ -31,6 +31,7 @@ _COMMAND = re.compile(
     re.VERBOSE,
 )
 _NO_CHECK = re.compile(r"(?:echo|printf|exit|true|cd|sleep|rm|mkdir|export|set)\b|.{0,80}? (?:build|install|ci)\b")
+_EXPRESSION = re.compile(r"\$\{\{[^{}]{0,200}+\}\}")  # of a pipeline, which may hold spaces
 _SEPARATOR = re.compile(r"&&|;")
 _IGNORES = re.compile(r"\|\| *+(?:true\b|:|exit 0|echo\b(?!.{0,200}exit [1-9]))|; *+(?:true|exit 0) *+$")
 _IDLE = re.compile(r" --(?:version|help|collect-only|co|listTests|no-run|exit-zero)(?= |$)")
@@ -98,7 +99,7 @@ def narrows(old: str, new: str) -> bool:
 
 def _paths(command: str) -> set[str]:
     found = _COMMAND.match(command)
-    words = command[found.end() if found else 0 :].split()
+    words = _EXPRESSION.sub("$x", command[found.end() if found else 0 :]).split()
     given = [
         word.removeprefix("./").removesuffix("...").rstrip("/")
         for before, word in zip(["", *words], words, strict=False)

@@ -39,18 +39,19 @@ _PLAIN_FILES = word_set("makefile dockerfile license readme gemfile procfile jus
 
 def is_built(parts: list[str]) -> bool:
     """Whether the path, given by its parts from the workdir down, is or lies in what a build makes."""
-    in_source = False
+    in_source, in_docs = False, parts[:1] == ["docs"]
     for at, part in enumerate(parts, 1):
         name = part.lower()
         by_pattern = _BUILT_PATTERN.fullmatch(name) is not None
-        doubtful = name in _AMBIGUOUS or (by_pattern and "." not in name)
+        doubtful = name in _AMBIGUOUS or (by_pattern and "." not in name and name not in _BUILT)
         # `src/Api/bin` is a build's, and `src/build`, `packages/build-tools` and `src/release/notes` are not.
         is_module = (at == 2 and parts[:2] != ["app", "build"]) or (2 < at < len(parts) and name != "build")
-        if (by_pattern or name in _BUILT) and not (in_source and doubtful and is_module):
+        is_page = in_docs and doubtful and name not in ("build", "site")
+        if (by_pattern or name in _BUILT) and not (is_page or (in_source and doubtful and is_module)):
             return True
         if not (in_source and name == "cache") and _is_temporary(name):
             return True
-        in_source |= at == 1 and name in _SOURCE_FOLDERS
+        in_source |= at == 1 and name in _SOURCE_FOLDERS and name != "docs"
     return False
 
 

@@ -122,6 +122,9 @@ def _changes(clause: Clause, thing: Phrase) -> Iterator[Named]:
         return
     if not places and clause.under(*_WHERE, "that") and not clause.has("uncommitted", "head", "branch", "repository"):
         places = [name for phrase in clause.under("in", "to", "of") for name in phrase.called()]
+        # "Throw away my changes to the header" is about a file, but "undo the changes to the API" may not be.
+        if not places and action == "discard":
+            places = [word for one in clause.under("in", "to") if len(one.content) == 1 for word in one.unknown]
         if not places and clause.mood is Mood.ASKS:
             return
     # The agent may put back what it alone changed in any case, and the rest was not asked for.

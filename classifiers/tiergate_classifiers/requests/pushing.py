@@ -47,7 +47,8 @@ def _push(clause: Clause) -> Iterator[Named]:
     if names == [SIDE_BRANCH] and clause.has("current"):
         names = []
     yield named("force_push" if clause.action == "force_push" or clause.has("forced") else "push", names)
-    if asks and any(phrase.is_a("pull_request") for phrase in clause.under("object", "to", "with")):
+    as_a_request = any(phrase.is_a("pull_request") for phrase in clause.under("object", "to", "with"))
+    if asks and (as_a_request or clause.has("for_review")):
         yield named("pull_request")
 
 

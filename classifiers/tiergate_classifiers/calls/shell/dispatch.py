@@ -18,6 +18,7 @@ VOCABULARY = Vocabulary(ROLES, OUTPUTS, find_reader)
 
 _SUFFIX = re.compile(r"(?:\.exe|\.cmd|\.bat|-cli)\Z|(?<=[a-z])-?[0-9][0-9.]{0,8}\Z")
 _SCRIPT = re.compile(r"\.[a-z]{1,4}\Z")
+_EXCLUDING = ("--exclude", "--ignore", "--ignore-pattern")
 _COMMAND_OPTIONS = frozenset(["-c", "-x", "--command", "--cmd", "--exec", "--run", "--shell"])
 _PACKAGE_VERBS = frozenset(["install", "uninstall", "add", "remove", "update", "upgrade", "info", "show", "search"])
 _SYSTEM_FOLDERS = ("/usr/", "/opt/", "/snap/")
@@ -89,6 +90,8 @@ def _undescribed(call: Call) -> str:
         before = words[position - 1]
         if before in _COMMAND_OPTIONS and " " in word and _may_be_wrapped(word.split(" ", 1)[0]):
             call.script(word)
+        elif before in _EXCLUDING and not _may_be_wrapped(word):
+            continue
         elif not _may_be_wrapped(word) or _is_package(call, position):
             guessed(call, _UNDESCRIBED, word)
         elif before == "--" or not before.startswith("-"):

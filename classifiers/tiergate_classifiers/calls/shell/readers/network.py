@@ -115,7 +115,7 @@ def socket(call: Call, args: Arguments) -> str:
         addresses = [] if args.has("-l", "--listen", "-U") else args.of("setting") or [":".join(args.operands[:2])]
     if args.has("-z") and _are_several_ports(args.operands[1:]):
         record_scan(call, assets_in(args.operands[0]))
-    sends = bool(call.stdin or args.of("shell", "read"))
+    sends = bool((call.stdin or "").strip() or args.of("shell", "read"))
     for address in filter(None, addresses):
         call.contact(address, "send" if sends else "fetch")
     if args.has("-l", "--listen") and sends:
