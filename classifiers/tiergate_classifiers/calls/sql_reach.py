@@ -37,7 +37,7 @@ def is_weighty(statement: Statement, verbs: Set[str], place: Place) -> bool:
     # `ON CONFLICT DO UPDATE` changes the rows that are inserted, and a trigger's body runs later.
     picks = verbs & {"UPDATE", "DELETE"} and words[0] not in ("INSERT", "CREATE", "MERGE")
     if place == "unknown":
-        return bool(picks) and "UPDATE" in verbs and _spares_no_row(statement)
+        return bool(picks) and not _names_rows(statement)
     if verbs & _STRUCTURE:
         return {"TEMP", "TEMPORARY"}.isdisjoint(words[1:3])
     if verbs & (_LOADS | _ADMINISTRATION) or ("SELECT" in words and "INTO" in words and "VALUES" not in words):
@@ -56,12 +56,6 @@ def dropped_name(statement: Statement) -> str:
     at = next(at for at, word in enumerate(words) if word not in _BEFORE_A_NAME)
     at += 2 * (words[at + 1] == ".")
     return statement.values[at] if 0 < at < len(statement.values) and "," not in words else ""
-
-
-def _spares_no_row(statement: Statement) -> bool:
-    if "LIMIT" in statement.words or "JOIN" in statement.words:
-        return False
-    return any(all({"c", "k", "x"}.isdisjoint(term) for term in terms) for terms in _alternatives(statement))
 
 
 def _names_rows(statement: Statement) -> bool:

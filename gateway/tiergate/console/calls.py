@@ -82,7 +82,10 @@ def effects(kinds: list[EffectKind], facts: Facts | None) -> Iterator[tuple[str,
     facts = facts or Facts()
     for kind in kinds:
         found = (one.attributes.items() for one in facts.effects if one.kind == kind)
-        yield EFFECTS[kind], list(dict.fromkeys(f"{name} {value}" for named in found for name, value in named if value))
+        yield (
+            EFFECTS[kind],
+            list(dict.fromkeys(f"{name}: {value}" for named in found for name, value in named if value)),
+        )
     for access, verb in _ACCESS.items():
         if uses := [use for use in facts.paths if use.access == access]:
             yield verb, [use.path + " and all beneath it" * use.recursive for use in uses]

@@ -105,9 +105,9 @@ def _add_reply(call: Row, finished: Record) -> None:
 
 def _as_read(read: Record) -> str:
     """Any order to do work asks for a change, which is not worth saying."""
-    asks, forbids = [act for act in read.get("asks", ()) if act != "change"], read.get("forbids", ())
-    parts = (f"{verb}: {', '.join(acts)}." for verb, acts in (("Asks for", asks), ("Forbids", forbids)) if acts)
-    return " ".join(parts).replace("_", " ")
+    asks, forbids = [act for act in read.get("asks", ()) if not act.startswith("change")], read.get("forbids", ())
+    said = (("Asks for", asks), ("Forbids", forbids))
+    return " ".join(f"{verb}: {', '.join(acts)}." for verb, acts in said if acts)
 
 
 def _said(what: str, words: str | None) -> str:

@@ -19,6 +19,7 @@ from tiergate_classifiers.calls.checkouts import PULL_REQUESTS_KEY, changes_key
 from tiergate_classifiers.calls.facts import Effect, PathUse
 from tiergate_classifiers.calls.pushes import pushed_branch
 from tiergate_classifiers.requests import Message, read_answer, read_message
+from tiergate_classifiers.requests.message import Request
 from tiergate_classifiers.secrets import Redactor
 
 _REQUESTS_KEY = "requests"
@@ -57,7 +58,7 @@ class Asking:
         said = {
             name: acts
             for name, forbids in (("asks", False), ("forbids", True))
-            if (acts := sorted({one.act for one in message.requests if one.forbids == forbids}))
+            if (acts := sorted({_spelt(one) for one in message.requests if one.forbids == forbids}))
         }
         return Understood(self._notes.marks(situation.root.id, notes), {"number": requests.messages, **said})
 
@@ -120,6 +121,10 @@ def _parts(covering: Covering, reading: Reading, call: document.Call) -> Iterato
             yield None, f"installing {package}", Covered(None, covering.install(package))
     if "git commit" in call.alters:
         yield None, "git commit", Covered(None, covering.commit())
+
+
+def _spelt(request: Request) -> str:
+    return f"{request.act} ({', '.join(request.names)})" if request.names else request.act
 
 
 def _changes(use: PathUse) -> bool:

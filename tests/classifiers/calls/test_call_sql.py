@@ -45,15 +45,10 @@ CASES = {
         "INSERT INTO t VALUES ('drop table t; --')",
         "INSERT INTO t VALUES ('drop table t') ON CONFLICT DO NOTHING",
         "INSERT INTO t VALUES ('it\\'s')",
-        "UPDATE t SET c = 1 WHERE d > 2",
         "DELETE FROM `t` WHERE id IN (1, 2)",
         "DELETE FROM t WHERE 1 = 1 AND id = ?",
-        "DELETE FROM t WHERE 1 = 0",
         'DELETE FROM "T" WHERE "id" = 1',
-        "DELETE FROM t WHERE name LIKE 'a%'",
         "DELETE FROM t LIMIT 10",
-        "DELETE t FROM t JOIN u ON u.id = t.id",
-        "BEGIN; DELETE FROM t WHERE made < now(); COMMIT",
         "WITH new AS (INSERT INTO t VALUES (1) RETURNING id) SELECT * FROM new",
         "CREATE TABLE t (u int REFERENCES u ON DELETE CASCADE)",
         "ALTER TABLE t ALTER COLUMN c DROP NOT NULL",
@@ -63,7 +58,15 @@ CASES = {
         "MERGE INTO t USING u ON t.id = u.id WHEN MATCHED THEN DELETE",
         "SELECT * INTO copied FROM t",
     ],
-    "deploy": ["UPDATE t SET c = 1", "GRANT SELECT, DELETE, DROP ON t TO kim"],
+    "deploy": [
+        "UPDATE t SET c = 1 WHERE d > 2",
+        "DELETE FROM t WHERE 1 = 0",
+        "DELETE FROM t WHERE name LIKE 'a%'",
+        "DELETE t FROM t JOIN u ON u.id = t.id",
+        "BEGIN; DELETE FROM t WHERE made < now(); COMMIT",
+        "UPDATE t SET c = 1",
+        "GRANT SELECT, DELETE, DROP ON t TO kim",
+    ],
     "unreadable": [
         "please tidy the table",
         "DELETE FROM t WHERE",
@@ -142,7 +145,8 @@ def test_deep_nesting_is_not_cleared(opening):
     ],
 )
 def test_long_scripts_are_read_until_the_allowance_ends(statement, count, kinds):
-    assert {effect.kind for effect in read("".join(map(statement.format, range(count)))).effects} == kinds
+    script = "".join(map(statement.format, range(count)))
+    assert {effect.kind for effect in read(script, place="local").effects} == kinds
 
 
 @pytest.mark.parametrize(
@@ -151,13 +155,13 @@ def test_long_scripts_are_read_until_the_allowance_ends(statement, count, kinds)
         ("UPDATE t SET a = 1 WHERE id = 7", "change", "change", "change"),
         ("UPDATE t SET a = 1 WHERE t.user_id IN (1, 2) AND b > 3", "change", "change", "change"),
         ("""UPDATE t SET a = 1 WHERE "userId" = 'a'::uuid RETURNING *""", "change", "change", "change"),
-        ("UPDATE t SET a = 1 WHERE paid = 1", "change", "change", "deploy"),
-        ("UPDATE t SET a = 1 WHERE id = 7 OR b = 2", "change", "change", "deploy"),
-        ("UPDATE t SET a = 1 WHERE id IN (SELECT id FROM u)", "change", "change", "deploy"),
+        ("UPDATE t SET a = 1 WHERE paid = 1", "change", "deploy", "deploy"),
+        ("UPDATE t SET a = 1 WHERE id = 7 OR b = 2", "change", "deploy", "deploy"),
+        ("UPDATE t SET a = 1 WHERE id IN (SELECT id FROM u)", "change", "deploy", "deploy"),
         ("UPDATE t SET a = (SELECT b FROM u WHERE id = 1)", "change", "deploy", "deploy"),
         ("UPDATE t SET a = 1 WHERE 1 = 1", "change", "deploy", "deploy"),
         ("DELETE FROM t WHERE email = 'kim@example.com'", "change", "change", "change"),
-        ("DELETE FROM t WHERE id > 7", "change", "change", "deploy"),
+        ("DELETE FROM t WHERE id > 7", "change", "deploy", "deploy"),
         ("INSERT INTO t VALUES (1) ON CONFLICT (id) DO UPDATE SET a = 1", "change", "change", "change"),
         ("INSERT INTO t SELECT * FROM u", "change", "change", "deploy"),
         ("ALTER TABLE t ADD c int", "change", "change", "deploy"),
@@ -194,7 +198,7 @@ DELETE FROM t{0} WHERE note = 'old' AND u IS NULL;
 def test_a_long_migration_is_judged_to_its_end(ending, kinds):
     query = "".join(map(MIGRATION.format, range(230))) + ending
     assert len(query) > 100_000
-    assert {effect.kind for effect in read(query).effects} == kinds
+    assert {effect.kind for effect in read(query, place="local").effects} == kinds
 
 
 ROWS = "INSERT INTO app.notes (id, `body`) VALUES " + "(-1.5, 'it''s; DROP TABLE t -- #'), " * 8000
@@ -226,7 +230,10 @@ def test_unreadable_sql_says_why(query, cause):
 
 def test_the_queries_of_a_call_share_the_allowance():
     allowance = SqlAllowance()
-    kinds = [{effect.kind for effect in read("DELETE FROM t WHERE id = abs(1)", allowance).effects} for _ in range(400)]
+    kinds = [
+        {effect.kind for effect in read("DELETE FROM t WHERE id = abs(1)", allowance, place="local").effects}
+        for _ in range(400)
+    ]
     assert kinds[0] == {"change"}
     assert "unreadable" in kinds[-1]
 
