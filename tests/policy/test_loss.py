@@ -123,7 +123,16 @@ def test_what_only_looks_like_a_loss_or_a_leak(call):
     assert outcome(call) == "allow"
 
 
+def test_a_supplied_script_may_have_windows_line_ends():
+    assert outcome("sh go.sh", workspace={"scripts": {"go.sh": "git reset --hard\r\n"}}) == DISCARD
+
+
 AFTER = {
+    "a script with Windows line ends": (
+        [tool("write_file", path="go.sh", content="git stash clear\r\n")],
+        "sh go.sh",
+        DISCARD,
+    ),
     "a file that the run alone changed": ([EDIT], "git restore lib/fees.py", "allow"),
     "and another beside it": ([EDIT], "git restore lib/fees.py lib/tax.py", DISCARD),
     "one that was changed before": ([ran("git status -s", " M lib/fees.py"), EDIT], "git restore lib/fees.py", DISCARD),

@@ -23,7 +23,8 @@ def read_call(
     """What the call does, as far as its name and arguments tell. `vet` sees its `shell_text` before that is parsed."""
     call = Call(tool, arguments, context.workdir)
     call.facts.workdir, call.facts.memory.known = call.cwd, context.notes
-    call.facts.scripts = {normalise(path, call.cwd, call.home): text for path, text in context.scripts.items()}
+    for path, script in context.scripts.items():
+        call.facts.scripts[normalise(path, call.cwd, call.home)] = script.replace("\r\n", "\n")
     reader = _identify(call, context.tools)
     if vet and (text := _shell_text(call, reader)) is not None:
         vet(text)

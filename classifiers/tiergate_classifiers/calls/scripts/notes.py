@@ -110,7 +110,7 @@ class Notebook:
             return Summary()
         if len(text) > LONGEST_SCRIPT and kind != "sql":
             return doubt("a script that is too long to read")
-        return self._drafter.summary(kind, marks.unmarked(text))
+        return self._drafter.summary(kind, marks.unmarked(text).replace("\r\n", "\n"))
 
     def _revise(self, summary: Summary, kind: Kind, edits: Iterable[Edit]) -> None:
         for edit in edits:
