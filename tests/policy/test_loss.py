@@ -128,6 +128,8 @@ def test_a_supplied_script_may_have_windows_line_ends():
 
 
 AFTER = {
+    "a branch kept as a backup": ([ran("git branch backup")], "git branch -D backup", "allow"),
+    "unless it was there": ([ran("git branch backup", "fatal: exists", 128)], "git branch -D backup", DISCARD),
     "a script with Windows line ends": (
         [tool("write_file", path="go.sh", content="git stash clear\r\n")],
         "sh go.sh",

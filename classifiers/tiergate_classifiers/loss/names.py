@@ -10,7 +10,7 @@ _BUILT = word_set("""
     jspm_packages vendor pods carthage deriveddata venv env virtualenv site-packages __pycache__ __pypackages__ htmlcov
     coverage lib-cov generated __generated__ gen _site _book site storybook-static playwright-report blob-report
     test-results testresults allure-results allure-report logs log cmakefiles elm-stuff zig-out artifacts
-    typechain typechain-types wheelhouse sdist
+    typechain typechain-types wheelhouse sdist dbt_packages
     .venv .tox .nox .eggs .hypothesis .ipynb_checkpoints .benchmarks .next .nuxt .output .svelte-kit .astro .angular
     .docusaurus .expo .turbo .nx .vite .swc .rollup .webpack .nyc_output .pnpm-store .gradle .kotlin .cxx .build
     .dart_tool .stack-work .terraform .serverless .aws-sam .vercel .netlify .open-next .contentlayer .source .tanstack

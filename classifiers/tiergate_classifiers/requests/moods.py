@@ -163,6 +163,8 @@ def _inherited(clause: Clause, previous: Clause, main: Clause, tongue: Language)
 def _is_no_order(clause: Clause, previous: Clause | None) -> bool:
     """By the verb's form, or because the verb is the subject of another: "push fails"."""
     if clause.verb_has("gerund") and clause.mood is Mood.ASKS:
+        if clause.lead and clause.lead[-1].has("trying"):
+            return False
         if clause.marked or previous is None:
             return not clause.marked
         # "Commit, skipping the hooks" and "finish by pushing" say how to do it.

@@ -44,6 +44,8 @@ def _push(clause: Clause) -> Iterator[Named]:
     # "Push the main changes" names no branch.
     if not names and not pushed.is_a("changes", "product", "file", "test", "commits"):
         names = pushed.branches() or ([SIDE_BRANCH] if asks and pushed.has("branch", "pull_request") else [])
+    if not names and pushed.is_vague:
+        names = [name for one in clause.under("with") if len(one.words) == 1 for name in one.named("path", "name")]
     if names == [SIDE_BRANCH] and clause.has("current"):
         names = []
     yield named("force_push" if clause.action == "force_push" or clause.has("forced") else "push", names)
@@ -62,7 +64,8 @@ def _receiving_branches(target: Phrase, pushed: Phrase) -> list[str] | None:
         return branches
     if target.has(*_RECEIVERS):
         return [SIDE_BRANCH] if target.has("branch") else []
-    if not target.content or target.content[0].verb:
+    has_an_object = any(word.has("plain_pronoun", "the") for word in target.words[1:]) and target.words[0].unknown
+    if not target.content or target.content[0].verb or has_an_object:
         return []  # "push it to trigger a build"
     is_a_name = len(target.content) == 1 and not target.has("the") and (pushed.is_vague or pushed.has(*_WORK))
     return target.unknown if is_a_name and target.unknown else None

@@ -32,8 +32,14 @@ def threads(clause: Clause) -> Iterator[Named]:
             yield from _opened_or_edited(clause, thing, [])
     elif thread := _whose_detail(clause, thing, places):
         yield named("issue" if thread.has("issue") else "pull_request", thread.numbers())
+        if not thread.has(*_THREADS):
+            yield named("issue", thread.numbers())  # a bare number may be either
+    elif clause.action == "move" and thing.has("pull_request") and not thing.has("code", "tool", "file", "path"):
+        yield named("pull_request", thing.numbers() or [UNDER_REVIEW])  # "rename the PR"
     elif clause.action in (*WRITING, "close", "work") and not clause.verb_has("speaking"):
         in_code = thing.has("tool", "file", "path") or clause.says(("to", "in"), "path", "code")
+        # A pull request goes into a branch, which is often spelt like a path.
+        in_code = in_code and not (clause.action == "create" and thing.is_new("pull_request"))
         if not (in_code or thing.is_a("comment")):
             yield from _opened_or_edited(clause, thing, places)
 
@@ -68,7 +74,8 @@ def _results(clause: Clause) -> Iterator[Named]:
     for phrase in clause.under("to", "in", "with"):
         # "An issue" is as often a fault.
         tracked = phrase.has("remote", "ticket") or action in ("add", "create", "do", "send")
-        if phrase.is_new("pull_request"):
+        several = phrase.is_a("pull_request") and phrase.has("plural") and not phrase.has("definite", "number", "all")
+        if phrase.is_new("pull_request") or (several and action == "work" and phrase.role == "to"):
             yield named("pull_request")
         elif (phrase.is_new("issue") and tracked) or (phrase.has("tracker") and action in ("add", "create", "send")):
             yield named("issue")
@@ -86,7 +93,7 @@ def _comments(clause: Clause, thing: Phrase, places: list[Phrase]) -> bool:
     action = clause.action
     if clause.verb_has("drafting") or clause.has("alone"):
         return False
-    if places and any(phrase.is_new("comment") for phrase in clause.under("in", "with")):
+    if (places or action == "send") and any(_is_a_new_comment(phrase) for phrase in clause.under("in", "with")):
         return True  # "explain it in a comment on #4"
     if clause.verb_has("speaking"):
         # In "ask Kim to look at PR 4", the place is not where to speak.
@@ -96,12 +103,17 @@ def _comments(clause: Clause, thing: Phrase, places: list[Phrase]) -> bool:
         return there and not thing.has("addressing_me")
     if action == "reply":
         about = (*_THREADS, "review", "comment", "number", "reporter")
-        return bool(places) or clause.says(("object", "to", "of"), *about)
+        to_each = any(one.words and one.is_vague and not one.has("addressing_me", "it") for one in clause.under("to"))
+        return bool(places) or to_each or clause.says(("object", "to", "of"), *about)
     writes = action in (*WRITING, "leave", "close") and (action != "any" or clause.has("indefinite"))
     if not (writes and any(phrase.is_a("comment") for phrase in (thing, *clause.under("with")))):
         return False
     in_code = clause.says(("object", "in", "to"), "code", "path", "file", "tool", "source")
     return bool(places) or thing.has(*_THREADS, "review") or (action in ("leave", "send") and not in_code)
+
+
+def _is_a_new_comment(phrase: Phrase) -> bool:
+    return phrase.is_new("comment") or (phrase.has("comment") and phrase.is_new("review"))
 
 
 def _whose_detail(clause: Clause, thing: Phrase, places: list[Phrase]) -> Phrase | None:

@@ -105,6 +105,10 @@ def branch(call: Call, args: Arguments) -> str:
         head = head_key(checkout_at(call, args))
         if len(names) == 1 or memory.recall(head) == names[0]:
             memory.note(head, "" if "*" in names[-1] else names[-1])
+    elif names and "*" not in names[0] and not any(word.startswith("-") for word in call.words[2:]):
+        tracks = "".join(names[1:]).endswith(names[0])  # as in `fees origin/fees`, which is somebody's
+        if not tracks:
+            memory.note(branch_key(names[0]), "made")
     return git(call, args)
 
 
