@@ -105,7 +105,7 @@ def figures(labelled: list[Judged], recorded: list[Judged], options: argparse.Na
 
 
 def share(hits: Sequence[bool]) -> str:
-    digits = 2 if len(hits) > 2000 else 1
+    digits = 2 if 0 < sum(hits) < len(hits) / 1000 else 1
     return f"{sum(hits)} of {len(hits)} | {sum(hits) / len(hits):.{digits}%}" if hits else "no data | n/a"
 
 
