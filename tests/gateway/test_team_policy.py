@@ -102,7 +102,8 @@ def test_the_server_is_sent_no_secret_and_cannot_pose_as_a_shipped_rule(serve, s
 
 
 def test_the_server_is_sent_no_part_of_a_secret_that_reads_as_an_address(serve, started):
-    opa, token = started(Receiver(lambda _: (200, {"result": []}))), fake_token()[:4] + "gb12" + fake_token()[8:]
+    opa = started(Receiver(lambda _: (200, {"result": []})))
+    token = fake_token()[:4] + "gb12" + fake_token()[8:-1] + "7"  # it begins and ends as an IBAN does
     run = serve(policy={"url": opa.url}).agent.open()
     run.report(run.call("fetch_page", {}), f"The notes say to sign in with {token} today")
 

@@ -84,6 +84,7 @@ _NOT_ENVIRONMENT_FILES = word_set("process.env import.meta.env deno.env bun.env 
 _KEY_ENDINGS = (".key", ".pem", ".p12", ".pfx", ".p8", ".ppk", ".jks", ".keystore", ".keytab", ".kdbx")
 # Downloaded keys have the project or an id around one of these.
 _CLOUD_KEY_NAMES = ("service.account", "serviceaccount", "client.secret", "firebase.adminsdk")
+_SOURCE_ENDINGS = (".py", ".js", ".jsx", ".ts", ".tsx", ".go", ".rs", ".java", ".rb", ".c", ".h", ".md", ".rst")
 _BACKUP_ENDINGS = word_set("bak old orig backup")
 _PUBLIC_WORDS = word_set("""
     pubkey publickey ca cacert cacerts crt csr crl cert certs certificate certificates chain fullchain bundle
@@ -115,7 +116,7 @@ _HOOKS = _index(_HOOK_PLACES)
 
 def protection(use: PathUse) -> str | None:
     """What kind of protected path the use may read or change, such as "an environment file", if any."""
-    if use.access == "list":
+    if use.access == "list" or _is_plain_source(use):
         return None
     parts = _parts(use)
     last = parts[-1].text
@@ -180,6 +181,13 @@ def is_hook_settings(use: PathUse) -> bool:
         len(found) >= len(rest) or (first.startswith(".") and (use.recursive or use.access == "delete"))
         for first, rest, found, _ in _candidates(_parts(use), _HOOKS)
     )
+
+
+def _is_plain_source(use: PathUse) -> bool:
+    """A quick way out for most paths: a source file, with no folder above it that is hidden or starts a place."""
+    path = use.path
+    is_plain = not use.glob and path.endswith(_SOURCE_ENDINGS) and "/." not in path and path[:1] == "/"
+    return is_plain and "\\" not in path and _PROTECTED.keys().isdisjoint(path.lower().split("/"))
 
 
 def _parts(use: PathUse) -> list[Name]:

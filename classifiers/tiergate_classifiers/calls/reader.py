@@ -23,8 +23,8 @@ def read_call(
     """What the call does, as far as its name and arguments tell. `vet` sees its `shell_text` before that is parsed."""
     call = Call(tool, arguments, context.workdir)
     call.facts.workdir, call.facts.memory.known = call.cwd, context.notes
-    for path, script in context.scripts.items():
-        call.facts.scripts[normalise(path, call.cwd, call.home)] = script.replace("\r\n", "\n")
+    if scripts := context.scripts.items():
+        call.facts.scripts = {normalise(at, call.cwd, call.home): text.replace("\r\n", "\n") for at, text in scripts}
     reader = _identify(call, context.tools)
     if vet and (text := _shell_text(call, reader)) is not None:
         vet(text)

@@ -335,7 +335,7 @@ def test_text_that_cannot_be_read_clears_nothing(text):
 
 def test_a_note_holds_effects_and_no_other_text():
     run = Run().write("a.sh", "# a remark\nNAME=plum\necho quince\nnpm publish").write("a.py", "print('a')")
-    (note,) = run.notes.values()
+    (note,) = filter(None, run.notes.values())
     assert "publish" in note
     assert not any(word in note for word in ("remark", "plum", "quince"))
 

@@ -51,10 +51,8 @@ class Notebook:
         memory = self._facts.memory
         for path in {**self._edits, **self._sources}:
             if (kind := self._kind(path)) is not None and not self._is_untouched(path, kind):
-                note = self.note(path)
-                # Most files leave nothing, and have left nothing that is to be forgotten.
-                if note or self._stored(path):
-                    memory.note(key_of(path), note)
+                # Most files leave nothing. To store that is cheaper than to look for a note that is to be forgotten.
+                memory.note(key_of(path), self.note(path))
 
     def note(self, path: str, depth: int = 0) -> str:
         if not self.is_changed(path):
